@@ -1,0 +1,1 @@
+"""The one reader of images and slides, and annotation files."""

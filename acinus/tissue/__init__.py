@@ -1,0 +1,1 @@
+"""Stains, nuclei, epithelium, lumens and quality checks."""
