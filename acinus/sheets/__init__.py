@@ -1,0 +1,1 @@
+"""Spreadsheets in and out: one reader and one writer for cases, scores and maps."""

@@ -1,0 +1,8 @@
+"""The largest sheet that is read."""
+
+MAX_BYTES = 50 * 2**20
+MAX_UNPACKED_BYTES = 200 * 2**20
+MAX_ROWS = 200_000
+MAX_COLUMNS = 1_000
+MAX_CELLS = 5_000_000
+MAX_WORKSHEETS = 50
