@@ -1,0 +1,1 @@
+"""One decoder a family of formats. Each gives a `Source`."""

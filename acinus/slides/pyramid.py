@@ -1,0 +1,74 @@
+"""Pyramids for images that have none, so that any view of them costs the same."""
+
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from acinus.slides.field import Box
+from acinus.slides.formats.detect import decoding, open_source
+
+if TYPE_CHECKING:
+    from acinus.slides.reader import Slide
+
+TILE_SIDE = 512
+MAX_PIXELS_WITHOUT_PYRAMID = 25_000_000
+FIRST_REDUCTION = 4
+
+
+def write_pyramid(path: Path, pyramid: Path) -> bool:
+    """Write the levels that a slide lacks, for `open_slide`. Gives False, and no file, if it lacks none."""
+    from acinus.slides.reader import Slide  # the reader needs this module for images too large for memory
+
+    with ExitStack() as resources:
+        source = open_source(path)
+        resources.callback(source.close)
+        level = source.levels[0 if source.flat else -1]
+        if level.width * level.height <= MAX_PIXELS_WITHOUT_PYRAMID:
+            return False
+        if source.flat:
+            tile_flat_image(path, pyramid)
+        else:
+            _write_reduced_levels(Slide(source, ExitStack(), None), pyramid)
+        return True
+
+
+def tile_flat_image(path: Path, pyramid: Path) -> None:
+    """Stream an image into a tiled, pyramidal TIFF, upright and without loss."""
+    import pyvips
+
+    with decoding():
+        image = pyvips.Image.new_from_file(path, access="sequential", fail_on="truncated")
+        if image.get_typeof("orientation") and image.get("orientation") != 1:
+            image = pyvips.Image.new_from_file(
+                path, fail_on="truncated"
+            ).autorot()  # libvips spools it to disk
+        image.tiffsave(
+            pyramid,
+            tile=True,
+            tile_width=TILE_SIDE,
+            tile_height=TILE_SIDE,
+            pyramid=True,
+            bigtiff=True,
+            compression="deflate",
+            level=1,
+            keep="icc",
+        )
+
+
+def _write_reduced_levels(slide: "Slide", pyramid: Path) -> None:
+    """Write the levels below a tiled slide's coarsest."""
+    import tifffile
+
+    by = FIRST_REDUCTION * round(slide.width / slide.source.levels[-1].width)
+    width, height = -(-slide.width // by), -(-slide.height // by)
+    tiles = (
+        slide.read(Box(x * by, y * by, TILE_SIDE * by, TILE_SIDE * by), (TILE_SIDE, TILE_SIDE))
+        for y in range(0, height, TILE_SIDE)
+        for x in range(0, width, TILE_SIDE)
+    )
+    with tempfile.TemporaryDirectory(dir=pyramid.parent) as scratch:
+        reduced = Path(scratch, "reduced.tif")
+        tile = (TILE_SIDE, TILE_SIDE)
+        tifffile.imwrite(reduced, tiles, shape=(height, width, 3), dtype="uint8", tile=tile, bigtiff=True)
+        tile_flat_image(reduced, pyramid)
