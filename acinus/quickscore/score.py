@@ -1,0 +1,139 @@
+"""A spot's Quickscore, and whether a person should look at it."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from typing import Any, Self
+
+import numpy as np
+
+from acinus.arrays import FloatArray
+from acinus.ordinal.posterior import entropy_bits, median
+from acinus.quickscore import proportion, scales
+from acinus.quickscore.measure import FEWEST_SCORABLE, Measurement
+from acinus.quickscore.model import DETECTOR_SD, Model, percent_by
+
+# A spot on the border of two ranks has 1 bit. Above this, a third rank is in play too.
+DEFAULT_THRESHOLD_BITS = 1.2
+# Among this many other cells, a few "epithelial" ones are as likely to be mistyped.
+LEAST_EPITHELIAL_SHARE = 0.05
+
+
+class Status(StrEnum):
+    SCORED = "scored"
+    UNSCORABLE = "unscorable"
+
+
+@dataclass(frozen=True)
+class Policy:
+    """When a spot needs review."""
+
+    threshold_bits: float = DEFAULT_THRESHOLD_BITS
+    cutoffs_percent: tuple[float, ...] = scales.RECEPTOR_CUTOFFS_PERCENT
+
+
+@dataclass(frozen=True)
+class Score:
+    """An unscorable spot has a reason and no scores: it is never 0."""
+
+    status: Status
+    nuclei: int
+    reason: str | None = None
+    percent: float | None = None
+    interval: tuple[float, float] | None = None
+    qsp: int | None = None
+    qss: int | None = None
+    qsp_posterior: tuple[float, ...] = ()
+    qss_posterior: tuple[float, ...] = ()
+    qsp_entropy: float | None = None
+    qss_entropy: float | None = None
+    allred: int | None = None
+    h_score: float | None = None
+    review_reasons: tuple[str, ...] = ()
+    calibrated: bool = False
+
+    @property
+    def needs_review(self) -> bool:
+        return bool(self.review_reasons)
+
+    @property
+    def entropy(self) -> float:
+        """The larger of the two entropies, in bits, which is what the threshold applies to."""
+        return max(self.qsp_entropy or 0, self.qss_entropy or 0)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
+        return cls(**fields | {"status": Status(stored["status"])})
+
+
+def score(measurement: Measurement, model: Model | None = None, policy: Policy | None = None) -> Score:
+    """Score a spot; by default with the untrained prior and the cut-offs of ER and PR."""
+    model, policy = model or Model.prior(), policy or Policy()
+    if reason := why_unscorable(measurement):
+        return Score(Status.UNSCORABLE, measurement.nuclei, reason)
+    qsp_posterior, given_positive = model.posteriors(measurement)
+    qsp, qss, qss_posterior = decide(qsp_posterior, given_positive)
+    qsp_entropy, qss_entropy = float(entropy_bits(qsp_posterior)), float(entropy_bits(qss_posterior))
+    percent = percent_by(measurement, model.method)
+    low, high = _interval(measurement, model)
+
+    reasons = []
+    if (entropy := max(qsp_entropy, qss_entropy)) > policy.threshold_bits:
+        reasons.append(f"entropy {entropy:.2f} bits")
+    reasons += [f"near the {cutoff:g}% cut-off" for cutoff in policy.cutoffs_percent if low < cutoff <= high]
+    if qsp == 0 and percent + _borderline_percent(measurement) >= 1:
+        reasons.append("faint staining in a spot scored 0")
+    if measurement.untyped:
+        reasons.append("little epithelium found in the ROI, so other cells were counted")
+    reasons += measurement.flags
+
+    each = 100 / measurement.nuclei
+    return Score(
+        Status.SCORED,
+        measurement.nuclei,
+        percent=percent,
+        interval=(low, high),
+        qsp=qsp,
+        qss=qss,
+        qsp_posterior=tuple(qsp_posterior.tolist()),
+        qss_posterior=tuple(qss_posterior.tolist()),
+        qsp_entropy=qsp_entropy,
+        qss_entropy=qss_entropy,
+        allred=scales.allred(percent, qss),
+        h_score=scales.h_score(
+            weak_percent=measurement.weak * each,
+            moderate_percent=measurement.moderate * each,
+            strong_percent=measurement.strong * each,
+        ),
+        review_reasons=tuple(map(str, reasons)),
+        calibrated=model.calibrated,
+    )
+
+
+def decide(qsp_posterior: FloatArray, given_positive: FloatArray) -> tuple[int, int, FloatArray]:
+    """QSP, QSS and the posterior of QSS. They share their chance of 0, so both are 0 or neither is."""
+    qsp, none = int(median(qsp_posterior)), qsp_posterior[0]
+    qss = 1 + int(median(given_positive)) if qsp else 0
+    return qsp, qss, np.append(none, (1 - none) * given_positive)
+
+
+def why_unscorable(measurement: Measurement) -> str | None:
+    found = measurement.nuclei + measurement.left_out
+    if found == 0:
+        return "no nuclei found"
+    if measurement.nuclei < FEWEST_SCORABLE or measurement.nuclei < LEAST_EPITHELIAL_SHARE * found:
+        return f"too little epithelium: {measurement.nuclei} of {found} nuclei"
+    return None
+
+
+def _borderline_percent(measurement: Measurement) -> float:
+    return 100 * measurement.borderline / measurement.nuclei
+
+
+def _interval(measurement: Measurement, model: Model) -> tuple[float, float]:
+    percent = percent_by(measurement, model.method)
+    return proportion.interval(percent, measurement.nuclei, detector_sd=DETECTOR_SD[model.method.parts[0]])
