@@ -1,0 +1,1 @@
+"""Named measurements of prostate tissue, in physical units."""
