@@ -1,0 +1,1 @@
+"""Trained model versions, of which one of each kind is active."""

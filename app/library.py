@@ -1,0 +1,78 @@
+"""A library: one database and one data folder."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Self
+
+import sqlalchemy as sa
+
+from acinus.errors import AcinusError
+from app.db import Session, all_tables, create_engine
+from app.schema import migrate
+from app.settings import Settings, load_settings
+
+
+class Library:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.folder = settings.data.expanduser().resolve()
+        self.sqlite_file = None if settings.database_url else self.folder / "acinus.sqlite"
+        self.engine = create_engine(self._database_url())
+        self.writer = self.engine.execution_options(writes=True)
+        all_tables()
+
+    def _database_url(self) -> sa.URL:
+        if self.settings.database_url is None:
+            return sa.URL.create("sqlite", database=str(self.sqlite_file))
+        url = self.settings.database_url.get_secret_value()
+        if not url.startswith("postgres"):
+            raise AcinusError(
+                "ACINUS_DATABASE_URL must start with postgresql://. Leave it unset to use SQLite."
+            )
+        return sa.make_url(url)
+
+    @classmethod
+    def open(cls, settings: Settings, *, create: bool = False) -> Self:
+        """Open the library and bring its tables up to date."""
+        library = cls(settings)
+        if not create and not (library.sqlite_file or library.folder).exists():
+            raise AcinusError(
+                f"There is no library in {settings.data}. Name one with --data, "
+                "or start one with `acinus serve` or `acinus import`."
+            )
+        library.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            migrate(library.writer)
+        except sa.exc.OperationalError as error:
+            raise AcinusError(f"The database cannot be opened: {error.orig}") from error
+        return library
+
+    def read(self) -> AbstractContextManager[Session]:
+        """A transaction that blocks nobody."""
+        return self._transaction(writable=False)
+
+    def write(self) -> AbstractContextManager[Session]:
+        """A transaction that commits at its end. On SQLite it blocks other writers, so keep it short."""
+        return self._transaction(writable=True)
+
+    @contextmanager
+    def _transaction(self, *, writable: bool) -> Iterator[Session]:
+        with Session(self, writable=writable) as db:
+            yield db
+            db.commit()
+        for callback in db.callbacks.values():
+            callback()
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+@contextmanager
+def open_library(data: Path | None, *, create: bool = False) -> Iterator[Library]:
+    """The library of a command's `--data` option."""
+    library = Library.open(load_settings(data=data), create=create)
+    try:
+        yield library
+    finally:
+        library.close()

@@ -1,0 +1,10 @@
+"""Where templates, static files and migrations are: inside `app` in a wheel, beside it in a checkout."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent
+_ROOT = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+
+TEMPLATES = _ROOT / "templates"
+STATIC = _ROOT / "static"
+MIGRATIONS = _ROOT / "migrations"

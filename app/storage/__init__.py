@@ -1,0 +1,1 @@
+"""Files in the data folder, each with a row that holds its checksum."""

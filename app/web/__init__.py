@@ -1,0 +1,1 @@
+"""What every page and endpoint shares: the gate, dependencies, rendering and errors."""

@@ -1,0 +1,48 @@
+"""The FastAPI application, gathered from each feature's `pages` and `api`."""
+
+from importlib.metadata import version
+
+from fastapi import Depends, FastAPI
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+
+from app.features import parts
+from app.library import Library
+from app.resources import STATIC
+from app.web import failures
+from app.web.gate import Gate
+from app.web.schemas import Output
+
+MAX_BODY_BYTES = 32 * 2**20  # files go through resumable uploads, which have their own limit
+
+
+class Refusal(Output):
+    detail: str
+
+
+def create_app(library: Library) -> FastAPI:
+    app = FastAPI(
+        title="Acinus",
+        version=version("acinus"),
+        openapi_url="/api/v1/openapi.json",
+        docs_url=None,  # both documentation pages load scripts from other hosts
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        max_body_size=MAX_BODY_BYTES,
+        exception_handlers=dict.fromkeys(failures.EXPLAINED, failures.explain),
+    )
+    app.state.library = library
+    app.mount("/static", StaticFiles(directory=STATIC))
+    for module in parts("pages"):
+        app.include_router(module.router, include_in_schema=False)
+    for module in parts("api"):
+        app.include_router(
+            module.router,
+            prefix="/api/v1",
+            dependencies=[Depends(HTTPBearer(auto_error=False))],  # for the schema; the gate checks it
+            responses={"4XX": {"model": Refusal}},
+        )
+    app.add_middleware(Gate, library=library)
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=library.settings.hosts, www_redirect=False)
+    return app

@@ -1,0 +1,64 @@
+// What every page does. Forms are sent from here, so that a refusal keeps what was typed.
+import { UNREACHABLE, request, toast } from "./http.js";
+
+function showRefusal(form, message) {
+  if (!form?.querySelector("input:not([type=hidden]), textarea")) return toast(message, { danger: true });
+  const note = Object.assign(document.createElement("p"), { className: "notice danger form-error", role: "alert" });
+  note.textContent = message;
+  form.querySelector(".form-error")?.remove();
+  form.append(note);
+  note.scrollIntoView({ block: "nearest" });
+}
+
+async function send(form, submitter) {
+  const body = new FormData(form, submitter);
+  form.ariaBusy = "true";
+  try {
+    const action = submitter?.getAttribute("formaction") ?? form.getAttribute("action") ?? location.href;
+    const multipart = form.enctype === "multipart/form-data";
+    const response = await request(action, { method: "POST", body: multipart ? body : new URLSearchParams(body) });
+    const next = new URL(response.headers.get("HX-Redirect") ?? location.href, location.href);
+    const samePage = next.pathname + next.search === location.pathname + location.search;
+    if (samePage) {
+      history.replaceState(null, "", next);
+      location.reload();
+    } else location.assign(next);
+  } catch (error) {
+    form.ariaBusy = null;
+    showRefusal(form, error.message);
+  }
+}
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (event.defaultPrevented || form.getAttribute("method") !== "post" || "plain" in form.dataset) return;
+  event.preventDefault();
+  if (!form.ariaBusy && (!form.dataset.confirm || confirm(form.dataset.confirm))) send(form, event.submitter);
+});
+
+document.addEventListener("change", ({ target }) => target.closest("form[data-submit-on-change]")?.requestSubmit());
+
+document.addEventListener("click", async ({ target }) => {
+  if (target.closest("[data-back]")) history.back();
+  if (target.closest("[data-print]")) print();
+  const text = target.closest("[data-copy]")?.dataset.copy;
+  if (text && navigator.clipboard) navigator.clipboard.writeText(text).then(() => toast("Copied."));
+  else if (text) prompt("Copy this:", text);
+});
+
+addEventListener("pageshow", () => document.querySelectorAll("form[aria-busy]").forEach((form) => (form.ariaBusy = null)));
+
+document.addEventListener("htmx:beforeRequest", ({ target }) => target.querySelector(":scope > .form-error")?.remove());
+document.addEventListener("htmx:responseError", ({ target, detail }) => showRefusal(target.closest("form"), detail.xhr.responseText));
+document.addEventListener("htmx:sendError", () => toast(UNREACHABLE, { danger: true }));
+
+function showLocalTimes() {
+  for (const time of document.querySelectorAll("time[datetime]")) {
+    time.textContent = new Date(time.dateTime).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+  }
+}
+showLocalTimes();
+document.addEventListener("htmx:afterSwap", showLocalTimes);
+
+const flash = document.querySelector(".toast");
+if (flash) toast(flash.textContent);

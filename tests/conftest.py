@@ -1,0 +1,15 @@
+"""Fixtures for all tests. Those that use `library` run on SQLite and on PostgreSQL."""
+
+import os
+
+from hypothesis import settings as hypothesis_settings
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=40, database=None
+)
+hypothesis_settings.load_profile("seeded")
+
+for name in [name for name in os.environ if name.startswith("ACINUS_")]:
+    del os.environ[name]  # a developer's own library must never be the one under test
+
+pytest_plugins = ["tests.support.fixtures"]

@@ -1,0 +1,59 @@
+"""Chromium, signed in."""
+
+import os
+import shutil
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+from app.accounts import sign_in, tokens, users
+from app.accounts.roles import Role
+from app.accounts.tables import Purpose
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+PATIENCE_MS = 90_000
+
+
+@contextmanager
+def chromium():
+    executable = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    assert executable, "Chromium is not installed. `make test` installs it, or set CHROMIUM to its path."
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=executable, args=QUIET)
+        yield browser
+        browser.close()
+
+
+def new_page(browser, url, *, width=1366, height=768):
+    """A page whose `faults` gathers script and console errors, but for refused requests."""
+    page = browser.new_page(base_url=url, viewport={"width": width, "height": height})
+    page.set_default_timeout(PATIENCE_MS)
+    page.faults = []
+
+    def note(message):
+        if message.type == "error" and not any(
+            f"{word} 4" in message.text for word in ("status of", "Error Code")
+        ):
+            page.faults.append(message.text)
+
+    page.on("console", note)
+    page.on("pageerror", lambda error: page.faults.append(str(error)))
+    return page
+
+
+def account(db, role, username=None):
+    username = username or role
+    return users.named(db, username) or users.create(db, username, role=Role(role), by=None)
+
+
+def session_cookie(library, role, username=None):
+    with library.write() as db:
+        return sign_in.cookie_name(library.settings), tokens.issue(
+            db, Purpose.SESSION, account(db, role, username)
+        )
+
+
+def sign_in_as(page, url, library, role="admin", username=None):
+    name, value = session_cookie(library, role, username)
+    page.context.add_cookies([{"name": name, "value": value, "url": url}])
