@@ -1,6 +1,5 @@
 """The named features of a segmented H&E field: `QUANTITY.STATISTIC`, then the whole-sample measures."""
 
-import cv2
 import numpy as np
 
 from acinus.arrays import FloatArray
@@ -9,6 +8,7 @@ from acinus.morphology.quantities import QUANTITIES, TOTALS
 from acinus.morphology.section import Section
 from acinus.morphology.statistics import statistics_of, summarise
 from acinus.slides.field import Field
+from acinus.tissue.grids import resized
 from acinus.tissue.result import Segmentation
 from acinus.tissue.stains import optical_density, white_point
 
@@ -37,8 +37,7 @@ def describe(name: str) -> str:
 def extract(field: Field, segmentation: Segmentation) -> FloatArray:
     """The features in the order of `FEATURE_NAMES`, all finite. `field` covers the same box, at any scale."""
     height, width = segmentation.frame.shape
-    interpolation = cv2.INTER_AREA if field.frame.mpp < segmentation.frame.mpp else cv2.INTER_CUBIC
-    rgb = np.asarray(cv2.resize(field.rgb, (width, height), interpolation=interpolation), np.uint8)
+    rgb = resized(field.rgb, (height, width))
     density = optical_density(rgb, white_point(rgb))
     section = Section(segmentation)
     size_um = np.array([width, height]) * section.mpp

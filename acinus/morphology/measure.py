@@ -92,10 +92,9 @@ def _chromatin(section: Section, red: FloatArray) -> dict[str, Measured]:
     Both measures are ratios within one nucleus, so the strength of the stain cancels.
     """
     cells = section.epithelial
-    y, x, label = section.nuclear_pixels
     # The outermost pixels are blurred with the cytoplasm.
-    inner = cv2.erode((section.labels > 0).view(np.uint8), np.ones((3, 3), np.uint8))[y, x] > 0
-    label, values = label[inner], red[y[inner], x[inner]].astype(float)
+    inner = cv2.erode((section.labels > 0).view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    label, values = section.labels[inner], red[inner].astype(float)
     count = np.maximum(section.total_by_label(label), 1)
     mean = section.total_by_label(label, values) / count
     spread = np.sqrt(section.total_by_label(label, (values - mean[label]) ** 2) / count)

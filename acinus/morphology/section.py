@@ -9,6 +9,7 @@ import numpy as np
 
 from acinus.arrays import FloatArray, IntArray, Mask
 from acinus.morphology.shapes import Objects, distance_um
+from acinus.tissue.ellipses import Ellipses, fit_ellipses
 from acinus.tissue.result import Artefact, NucleusType, Segmentation, Tissue
 
 FAR_UM = 60.0  # distances stop here, so that "no lumen" has a value and a small field agrees with a large one
@@ -93,45 +94,30 @@ class Section:
     def stromal(self) -> Cells:
         return self.cells(NucleusType.STROMAL)
 
-    @cached_property
-    def nuclear_pixels(self) -> tuple[IntArray, IntArray, IntArray]:
-        """The row, column and label of each pixel in a nucleus."""
-        y, x = np.nonzero(self.labels)
-        return y, x, self.labels[y, x]
-
-    def total_by_label(
-        self, label: IntArray, values: FloatArray | IntArray | Mask | None = None
-    ) -> FloatArray:
+    def total_by_label(self, label: IntArray, values: FloatArray | None = None) -> FloatArray:
         return np.bincount(label, values, len(self.segmentation.nuclei) + 1).astype(float)
 
     @cached_property
-    def _moments(self) -> FloatArray:
-        """By label: pixel count, then the means of x, y, x², xy, y², and of lying on the field's edge."""
-        y, x, label = self.nuclear_pixels
-        height, width = self.labels.shape
-        on_edge = (x == 0) | (y == 0) | (x == width - 1) | (y == height - 1)
-        count = self.total_by_label(label)
-        totals = [self.total_by_label(label, values) for values in (x, y, x * x, x * y, y * y, on_edge)]
-        return np.vstack([count, np.array(totals) / np.maximum(count, 1)])
+    def _ellipses(self) -> Ellipses:
+        return fit_ellipses(self.labels, count=len(self.segmentation.nuclei))
 
     def cells(self, kind: NucleusType) -> Cells:
         """The nuclei of one type, less those on glass or under a fold or pigment."""
-        label = np.flatnonzero(self.segmentation.nuclei.type == kind) + 1
-        centres = tuple(np.rint(self._moments[[2, 1]][:, label]).astype(int))
-        hidden = np.isin(self.segmentation.artefacts[centres], [Artefact.FOLD, Artefact.PIGMENT])
-        label = label[self.tissue[centres] & ~hidden & (self._moments[0, label] > 0)]
-        count, x, y, xx, xy, yy, on_edge = self._moments[:, label]
-        # A pixel is a unit square, whose own variance is 1/12.
-        var_x, var_y = xx - x * x + 1 / 12, yy - y * y + 1 / 12
-        middle, spread = (var_x + var_y) / 2, np.hypot((var_x - var_y) / 2, xy - x * y)
+        pixels, xy, length, width = self._ellipses
+        x, y = xy.astype(int).T
+        hidden = np.isin(self.segmentation.artefacts[y, x], [Artefact.FOLD, Artefact.PIGMENT])
+        row = np.flatnonzero(
+            (self.segmentation.nuclei.type == kind) & self.tissue[y, x] & ~hidden & (pixels > 0)
+        )
+        cut = np.concatenate([self.labels[[0, -1]].ravel(), self.labels[:, [0, -1]].ravel()])
         return Cells(
-            label=label,
-            xy_um=(np.column_stack([x, y]) + 0.5) * self.mpp,
-            pixel=(np.rint(y).astype(int), np.rint(x).astype(int)),
-            area_um2=count * self.mpp**2,
-            length_um=4 * np.sqrt(middle + spread) * self.mpp,
-            width_um=4 * np.sqrt(middle - spread) * self.mpp,
-            whole=on_edge == 0,
+            label=row + 1,
+            xy_um=xy[row] * self.mpp,
+            pixel=(y[row], x[row]),
+            area_um2=pixels[row] * self.mpp**2,
+            length_um=length[row] * self.mpp,
+            width_um=width[row] * self.mpp,
+            whole=~np.isin(row + 1, cut),
         )
 
 

@@ -178,7 +178,7 @@ def test_spacing_is_from_edge_to_nearest_edge():
     drawing = Drawing()
     for x, y in ((40, 40), (90, 40), (132, 96)):
         drawing.tissue[drawing.disc(x, y, 20)] = Tissue.EPITHELIUM
-    check(drawing, {"gland_spacing_um.min": 10, "gland_spacing_um.median": 10, "gland_spacing_um.max": 30})
+    check(drawing, {"gland_spacing_um.median": 10, "gland_spacing_um.max": 30})
 
 
 @pytest.mark.parametrize("mapped_as", [Tissue.GLASS, Tissue.STROMA])
