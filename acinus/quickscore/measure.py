@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 FEWEST_SCORABLE = 20
 FEWEST_TRUSTED = 100
 CLICK_SLACK_UM = 1.5
+FAINT_DAB = 0.08
 
 
 class Call(StrEnum):
@@ -62,7 +63,7 @@ class Measurement:
     left_out: int  # nuclei in the region that are not epithelial
     untyped: bool = False
     flags: tuple[QualityFlag, ...] = ()
-    paper: Mapping[str, Sequence[float]] = field(default_factory=dict)  # see `paper.features`
+    paper: Mapping[str, Sequence[float]] = field(default_factory=dict)  # see `paper.add_features`
 
     @property
     def positive(self) -> int:
@@ -148,7 +149,15 @@ def strength(positive_dab: FloatArray, *, nuclei: int) -> float:
 
 
 def _borderline(nuclei: Nuclei) -> Mask:
-    return ~nuclei.positive & (nuclei.dab > 0.08) & (nuclei.dab > 0.4 * nuclei.haematoxylin)
+    """Negative nuclei that are brownish, or clearly browner than the spot's other negative nuclei."""
+    negative = ~nuclei.positive
+    if not negative.any():
+        return negative
+    dab, haematoxylin = nuclei.dab, np.maximum(nuclei.haematoxylin, 0.01)
+    excess = dab - np.median((dab / haematoxylin)[negative]) * haematoxylin
+    robust_sd = 1.48 * np.median(np.abs(excess[negative]))
+    brownish = (dab > FAINT_DAB) & (dab > 0.4 * haematoxylin)
+    return negative & (brownish | (excess > max(FAINT_DAB / 2, 4 * robust_sd)))
 
 
 def _place(
@@ -172,10 +181,10 @@ def _inside(xy: FloatArray, roi: "BaseGeometry | None", exclusions: "Sequence[Ba
     inside = np.ones(len(xy), bool)
     if roi is None and not exclusions:
         return inside
-    from shapely import intersects_xy
+    from acinus.slides.regions import contains
 
     if roi is not None:
-        inside &= intersects_xy(roi, xy)
+        inside &= contains(roi, xy)
     for exclusion in exclusions:
-        inside &= ~intersects_xy(exclusion, xy)
+        inside &= ~contains(exclusion, xy)
     return inside

@@ -62,6 +62,11 @@ def marker_name(typed: str) -> str:
     return known.get(re.sub(r"[\W_]", "", name), name)
 
 
+def default_cutoffs(marker: str) -> tuple[float, ...]:
+    """The percentages at which treatment may change. Ki-67's holds until a laboratory sets its own."""
+    return {ER: RECEPTOR_CUTOFFS_PERCENT, PR: RECEPTOR_CUTOFFS_PERCENT, KI67: (20.0,)}.get(marker, ())
+
+
 def allred(percent: float, strength: int) -> int:
     """Allred's total: proportion 0 to 5 plus strength 0 to 3."""
     return ALLRED.rank(percent) + strength if percent and strength else 0

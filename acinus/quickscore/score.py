@@ -17,6 +17,7 @@ from acinus.quickscore.model import DETECTOR_SD, Model, percent_by
 DEFAULT_THRESHOLD_BITS = 1.2
 # Among this many other cells, a few "epithelial" ones are as likely to be mistyped.
 LEAST_EPITHELIAL_SHARE = 0.05
+PRIOR = "prior"
 
 
 class Status(StrEnum):
@@ -30,6 +31,16 @@ class Policy:
 
     threshold_bits: float = DEFAULT_THRESHOLD_BITS
     cutoffs_percent: tuple[float, ...] = scales.RECEPTOR_CUTOFFS_PERCENT
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """All that a marker is scored with."""
+
+    model: Model
+    policy: Policy
+    version: str = PRIOR  # stored and exported with each result
+    validated: bool = False  # until a laboratory says so, its scores are provisional
 
 
 @dataclass(frozen=True)
@@ -75,23 +86,36 @@ def score(measurement: Measurement, model: Model | None = None, policy: Policy |
     model, policy = model or Model.prior(), policy or Policy()
     if reason := why_unscorable(measurement):
         return Score(Status.UNSCORABLE, measurement.nuclei, reason)
-    qsp_posterior, given_positive = model.posteriors(measurement)
-    qsp, qss, qss_posterior = decide(qsp_posterior, given_positive)
+    return from_posteriors(measurement, *model.posteriors(measurement), model, policy)
+
+
+def from_posteriors(
+    measurement: Measurement,
+    qsp_posterior: FloatArray,
+    given_positive: FloatArray,
+    model: Model,
+    policy: Policy,
+) -> Score:
+    """QSP and QSS share their chance of 0, so both are 0 or neither is."""
+    qsp, none = int(median(qsp_posterior)), qsp_posterior[0]
+    qss = 1 + int(median(given_positive)) if qsp else 0
+    qss_posterior = np.append(none, (1 - none) * given_positive)
     qsp_entropy, qss_entropy = float(entropy_bits(qsp_posterior)), float(entropy_bits(qss_posterior))
     percent = percent_by(measurement, model.method)
-    low, high = _interval(measurement, model)
+    detector_sd = DETECTOR_SD[model.method.parts[0]]
+    low, high = proportion.interval(percent, measurement.nuclei, detector_sd=detector_sd)
+    each = 100 / measurement.nuclei
 
     reasons = []
     if (entropy := max(qsp_entropy, qss_entropy)) > policy.threshold_bits:
         reasons.append(f"entropy {entropy:.2f} bits")
     reasons += [f"near the {cutoff:g}% cut-off" for cutoff in policy.cutoffs_percent if low < cutoff <= high]
-    if qsp == 0 and percent + _borderline_percent(measurement) >= 1:
+    if qsp == 0 and percent + measurement.borderline * each >= 1:
         reasons.append("faint staining in a spot scored 0")
     if measurement.untyped:
         reasons.append("little epithelium found in the ROI, so other cells were counted")
     reasons += measurement.flags
 
-    each = 100 / measurement.nuclei
     return Score(
         Status.SCORED,
         measurement.nuclei,
@@ -114,13 +138,6 @@ def score(measurement: Measurement, model: Model | None = None, policy: Policy |
     )
 
 
-def decide(qsp_posterior: FloatArray, given_positive: FloatArray) -> tuple[int, int, FloatArray]:
-    """QSP, QSS and the posterior of QSS. They share their chance of 0, so both are 0 or neither is."""
-    qsp, none = int(median(qsp_posterior)), qsp_posterior[0]
-    qss = 1 + int(median(given_positive)) if qsp else 0
-    return qsp, qss, np.append(none, (1 - none) * given_positive)
-
-
 def why_unscorable(measurement: Measurement) -> str | None:
     found = measurement.nuclei + measurement.left_out
     if found == 0:
@@ -128,12 +145,3 @@ def why_unscorable(measurement: Measurement) -> str | None:
     if measurement.nuclei < FEWEST_SCORABLE or measurement.nuclei < LEAST_EPITHELIAL_SHARE * found:
         return f"too little epithelium: {measurement.nuclei} of {found} nuclei"
     return None
-
-
-def _borderline_percent(measurement: Measurement) -> float:
-    return 100 * measurement.borderline / measurement.nuclei
-
-
-def _interval(measurement: Measurement, model: Model) -> tuple[float, float]:
-    percent = percent_by(measurement, model.method)
-    return proportion.interval(percent, measurement.nuclei, detector_sd=DETECTOR_SD[model.method.parts[0]])

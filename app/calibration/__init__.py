@@ -1,0 +1,1 @@
+"""Quickscore models for each marker: past scores, retraining, evaluation and settings."""

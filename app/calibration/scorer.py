@@ -1,0 +1,85 @@
+"""The model and the review policy in use for each marker."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, Self
+
+from sqlalchemy import select
+
+from acinus.errors import AcinusError
+from acinus.quickscore import scales
+from acinus.quickscore.evaluation import DEFAULT_TARGET_ERROR, Evaluation, HeldOut, evaluate, threshold_for
+from acinus.quickscore.model import Model
+from acinus.quickscore.score import DEFAULT_THRESHOLD_BITS, PRIOR, Policy, Scorer
+from app.calibration.tables import MarkerSettings
+from app.db import Session
+from app.learning import versions
+from app.learning.tables import ModelVersion
+
+KIND = "quickscore"
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A model version's file. It keeps the held-out posteriors, so that any policy can be tried on them."""
+
+    model: Model
+    held_out: list[HeldOut]
+
+    def evaluate(self, policy: Policy) -> Evaluation:
+        scores = [spot.score(self.model, policy) for spot in self.held_out]
+        return evaluate([spot.example for spot in self.held_out], scores, policy)
+
+    @cached_property
+    def evaluation(self) -> Evaluation:
+        """Under the default policy, on which neither its errors nor its curve depend."""
+        return self.evaluate(Policy())
+
+    def to_json(self) -> dict[str, Any]:
+        return {"model": self.model.to_json(), "held_out": [spot.to_json() for spot in self.held_out]}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(Model.from_json(stored["model"]), [HeldOut.from_json(spot) for spot in stored["held_out"]])
+
+
+def load(db: Session, version: ModelVersion) -> Trained:
+    return _load(versions.path(db.library, version))
+
+
+@lru_cache(maxsize=8)
+def _load(path: Path) -> Trained:
+    return Trained.from_json(json.loads(path.read_bytes()))
+
+
+def settings_of(db: Session, marker: str) -> MarkerSettings:
+    """The stored row, or the defaults in a row that is not yet stored."""
+    return db.get(MarkerSettings, marker) or MarkerSettings(marker=marker, target_error=DEFAULT_TARGET_ERROR)
+
+
+def policy_of(settings: MarkerSettings, trained: Trained | None) -> Policy:
+    threshold = DEFAULT_THRESHOLD_BITS
+    if settings.threshold_bits is not None:
+        threshold = settings.threshold_bits
+    elif trained:
+        threshold = threshold_for(settings.target_error, trained.evaluation.curve, spots=trained.model.spots)
+    own = settings.cutoff_percent
+    return Policy(threshold, scales.default_cutoffs(settings.marker) if own is None else (own,))
+
+
+def scorer_for(db: Session, marker: str) -> Scorer:
+    settings, version = settings_of(db, marker), versions.active(db, KIND, marker)
+    trained = load(db, version) if version else None
+    name = f"{marker} v{version.id}" if version else PRIOR
+    model = trained.model if trained else Model.prior()
+    return Scorer(model, policy_of(settings, trained), name, validated=settings.validated_model == name)
+
+
+def only_trained_marker(db: Session) -> str:
+    """The marker meant where none is named: the only one with a model in use, or else ER."""
+    markers = sorted(db.scalars(select(ModelVersion.scope).filter_by(kind=KIND, active=True)))
+    if len(markers) > 1:
+        raise AcinusError(f"This library has models for {', '.join(markers)}. Choose one with --marker.")
+    return markers[0] if markers else scales.ER
