@@ -51,6 +51,15 @@ def upgrade() -> None:
     op.create_index(op.f("ix_jobs_state_queue_id"), "jobs", ["state", "queue", "id"], unique=False)
     op.create_index(op.f("ix_jobs_subject"), "jobs", ["subject"], unique=False)
     op.create_table(
+        "marker_settings",
+        sa.Column("marker", sa.String(), nullable=False),
+        sa.Column("target_error", sa.Double(), nullable=False),
+        sa.Column("threshold_bits", sa.Double(), nullable=True),
+        sa.Column("cutoff_percent", sa.Double(), nullable=True),
+        sa.Column("validated_model", sa.String(), nullable=True),
+        sa.PrimaryKeyConstraint("marker", name=op.f("pk_marker_settings")),
+    )
+    op.create_table(
         "sign_in_attempts",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("username_sha256", sa.String(), nullable=False),
@@ -63,6 +72,39 @@ def upgrade() -> None:
     op.create_index(
         op.f("ix_sign_in_attempts_username_sha256"), "sign_in_attempts", ["username_sha256"], unique=False
     )
+    op.create_table(
+        "slides",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column(
+            "state",
+            sa.Enum(
+                "PREPARING", "NEEDS_SCALE", "READY", "FAILED", name="slidestate", native_enum=False, length=40
+            ),
+            nullable=False,
+        ),
+        sa.Column("problem", sa.String(), nullable=False),
+        sa.Column("checksum", sa.String(), nullable=True),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("files", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("pyramid", sa.String(), nullable=True),
+        sa.Column("server_path", sa.String(), nullable=True),
+        sa.Column("server_stamp", sa.String(), nullable=True),
+        sa.Column("format", sa.String(), nullable=False),
+        sa.Column("width", sa.Integer(), nullable=False),
+        sa.Column("height", sa.Integer(), nullable=False),
+        sa.Column("origin_x", sa.Integer(), nullable=False),
+        sa.Column("origin_y", sa.Integer(), nullable=False),
+        sa.Column("mpp", sa.Double(), nullable=True),
+        sa.Column(
+            "mpp_source",
+            sa.Enum("FILE", "ENTERED", "OBJECTIVE", name="scalesource", native_enum=False, length=40),
+            nullable=True,
+        ),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_slides")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_slides_checksum"), "slides", ["checksum"], unique=False)
     op.create_table(
         "stored_files",
         sa.Column("name", sa.String(), nullable=False),
@@ -102,6 +144,32 @@ def upgrade() -> None:
         sa.Column("seen_at", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_workers")),
     )
+    op.create_table(
+        "analyses",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("file", sa.String(), nullable=False),
+        sa.Column("checksum", sa.String(), nullable=False),
+        sa.Column("mpp", sa.Double(), nullable=False),
+        sa.Column("stain", sa.Enum("HE", "IHC", name="stain", native_enum=False, length=40), nullable=False),
+        sa.Column("method", sa.String(), nullable=False),
+        sa.Column("model", sa.String(), nullable=False),
+        sa.Column("flags", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("margin", sa.Integer(), nullable=False),
+        sa.Column("nuclei", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("slide_id", sa.Integer(), nullable=False),
+        sa.Column("x", sa.Integer(), nullable=False),
+        sa.Column("y", sa.Integer(), nullable=False),
+        sa.Column("width", sa.Integer(), nullable=False),
+        sa.Column("height", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["slide_id"], ["slides.id"], name=op.f("fk_analyses_slide_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_analyses")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_analyses_model"), "analyses", ["model"], unique=False)
+    op.create_index(op.f("ix_analyses_slide_id"), "analyses", ["slide_id"], unique=False)
     op.create_table(
         "audit_events",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -143,6 +211,35 @@ def upgrade() -> None:
         postgresql_where=sa.text("active"),
     )
     op.create_table(
+        "regions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column(
+            "kind",
+            sa.Enum("ROI", "EXCLUSION", name="regionkind", native_enum=False, length=40),
+            nullable=False,
+        ),
+        sa.Column("geometry", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("classification", sa.String(), nullable=False),
+        sa.Column("created_by", sa.Integer(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("removed_at", sa.DateTime(), nullable=True),
+        sa.Column("slide_id", sa.Integer(), nullable=False),
+        sa.Column("x", sa.Integer(), nullable=False),
+        sa.Column("y", sa.Integer(), nullable=False),
+        sa.Column("width", sa.Integer(), nullable=False),
+        sa.Column("height", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["created_by"], ["users.id"], name=op.f("fk_regions_created_by"), ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["slide_id"], ["slides.id"], name=op.f("fk_regions_slide_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_regions")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_regions_slide_id"), "regions", ["slide_id"], unique=False)
+    op.create_table(
         "tokens",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column(
@@ -161,3 +258,44 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_tokens_user_id"), "tokens", ["user_id"], unique=False)
+    op.create_table(
+        "uploads",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("sha256", sa.String(), nullable=True),
+        sa.Column("server_path", sa.String(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["user_id"], ["users.id"], name=op.f("fk_uploads_user_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_uploads")),
+        sqlite_autoincrement=False,
+    )
+    op.create_index(op.f("ix_uploads_created_at"), "uploads", ["created_at"], unique=False)
+    op.create_index(op.f("ix_uploads_user_id"), "uploads", ["user_id"], unique=False)
+    op.create_table(
+        "survey_patches",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("stain", sa.Enum("HE", "IHC", name="stain", native_enum=False, length=40), nullable=False),
+        sa.Column("tissue_share", sa.Double(), nullable=False),
+        sa.Column("analysis_id", sa.Integer(), nullable=True),
+        sa.Column("failure", sa.String(), nullable=False),
+        sa.Column("measures", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("slide_id", sa.Integer(), nullable=False),
+        sa.Column("x", sa.Integer(), nullable=False),
+        sa.Column("y", sa.Integer(), nullable=False),
+        sa.Column("width", sa.Integer(), nullable=False),
+        sa.Column("height", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["analysis_id"], ["analyses.id"], name=op.f("fk_survey_patches_analysis_id"), ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["slide_id"], ["slides.id"], name=op.f("fk_survey_patches_slide_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_survey_patches")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_survey_patches_analysis_id"), "survey_patches", ["analysis_id"], unique=False)
+    op.create_index(op.f("ix_survey_patches_slide_id"), "survey_patches", ["slide_id"], unique=False)
