@@ -54,6 +54,8 @@ def _cells(source: Source) -> Iterable[Iterable[list[str]]]:
         raise SheetError(f"This sheet is over {limits.MAX_BYTES >> 20} MB. Split it into smaller ones.")
     if isinstance(source, str):
         return [delimited.split(source.removeprefix("\ufeff"))]
+    if not source:
+        return []
     if source.startswith(_OLD_EXCEL):
         raise SheetError(
             "This is an old .xls workbook, or one with a password. Save it as plain xlsx or CSV."

@@ -1,0 +1,1 @@
+"""Prostate cases: patients, clinical data, readings, and the reference library."""
