@@ -60,6 +60,23 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("marker", name=op.f("pk_marker_settings")),
     )
     op.create_table(
+        "patients",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("label", sa.String(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_patients")),
+        sa.UniqueConstraint("key", name=op.f("uq_patients_key")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "reference_changes",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("case_id", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_reference_changes")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "sign_in_attempts",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("username_sha256", sa.String(), nullable=False),
@@ -276,6 +293,68 @@ def upgrade() -> None:
     op.create_index(op.f("ix_uploads_created_at"), "uploads", ["created_at"], unique=False)
     op.create_index(op.f("ix_uploads_user_id"), "uploads", ["user_id"], unique=False)
     op.create_table(
+        "cases",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("patient_id", sa.Integer(), nullable=False),
+        sa.Column("slide_id", sa.Integer(), nullable=False),
+        sa.Column("box_x", sa.Integer(), nullable=True),
+        sa.Column("box_y", sa.Integer(), nullable=True),
+        sa.Column("box_width", sa.Integer(), nullable=True),
+        sa.Column("box_height", sa.Integer(), nullable=True),
+        sa.Column(
+            "state",
+            sa.Enum(
+                "WAITING",
+                "NEEDS_SCALE",
+                "WHOLE_SLIDE",
+                "ANALYSED",
+                "FAILED",
+                name="casestate",
+                native_enum=False,
+                length=40,
+            ),
+            nullable=False,
+        ),
+        sa.Column("failure", sa.String(), nullable=True),
+        sa.Column("classical", sa.Boolean(), nullable=False),
+        sa.Column("analysis_id", sa.Integer(), nullable=True),
+        sa.Column("age", sa.Integer(), nullable=True),
+        sa.Column("surgery_type", sa.String(), nullable=True),
+        sa.Column("psa", sa.Double(), nullable=True),
+        sa.Column("stage", sa.String(), nullable=True),
+        sa.Column("prior_treatment", sa.String(), nullable=True),
+        sa.Column("outcome", sa.String(), nullable=True),
+        sa.Column("other_data", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("reference_reading_id", sa.Integer(), nullable=True),
+        sa.Column("shown_reading_id", sa.Integer(), nullable=True),
+        sa.Column("signed_off_by_id", sa.Integer(), nullable=True),
+        sa.Column("signed_off_at", sa.DateTime(), nullable=True),
+        sa.Column("readers_disagree", sa.Boolean(), nullable=False),
+        sa.Column("is_reference", sa.Boolean(), nullable=False),
+        sa.Column("search_text", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("deleted_at", sa.DateTime(), nullable=True),
+        sa.Column("label", sa.String(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["analysis_id"], ["analyses.id"], name=op.f("fk_cases_analysis_id")),
+        sa.ForeignKeyConstraint(["patient_id"], ["patients.id"], name=op.f("fk_cases_patient_id")),
+        sa.ForeignKeyConstraint(["signed_off_by_id"], ["users.id"], name=op.f("fk_cases_signed_off_by_id")),
+        sa.ForeignKeyConstraint(["slide_id"], ["slides.id"], name=op.f("fk_cases_slide_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_cases")),
+        sa.UniqueConstraint("key", name=op.f("uq_cases_key")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_cases_analysis_id"), "cases", ["analysis_id"], unique=False)
+    op.create_index(op.f("ix_cases_deleted_at_id"), "cases", ["deleted_at", "id"], unique=False)
+    op.create_index(op.f("ix_cases_patient_id"), "cases", ["patient_id"], unique=False)
+    op.create_index(op.f("ix_cases_readers_disagree"), "cases", ["readers_disagree"], unique=False)
+    op.create_index(
+        op.f("ix_cases_reference_reading_id_id"), "cases", ["reference_reading_id", "id"], unique=False
+    )
+    op.create_index(op.f("ix_cases_slide_id"), "cases", ["slide_id"], unique=False)
+    op.create_index(op.f("ix_cases_state_id"), "cases", ["state", "id"], unique=False)
+    op.create_table(
         "survey_patches",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("stain", sa.Enum("HE", "IHC", name="stain", native_enum=False, length=40), nullable=False),
@@ -299,3 +378,45 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_survey_patches_analysis_id"), "survey_patches", ["analysis_id"], unique=False)
     op.create_index(op.f("ix_survey_patches_slide_id"), "survey_patches", ["slide_id"], unique=False)
+    op.create_table(
+        "readings",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("case_id", sa.Integer(), nullable=False),
+        sa.Column("reader_id", sa.Integer(), nullable=True),
+        sa.Column("reader_name", sa.String(), nullable=False),
+        sa.Column("gland_crowding", sa.SmallInteger(), nullable=True),
+        sa.Column("gland_roundness", sa.SmallInteger(), nullable=True),
+        sa.Column("stromal_reaction", sa.SmallInteger(), nullable=True),
+        sa.Column("nuclear_grade", sa.SmallInteger(), nullable=True),
+        sa.Column("clefts", sa.SmallInteger(), nullable=True),
+        sa.Column("lumen_gland_ratio", sa.SmallInteger(), nullable=True),
+        sa.Column("gland_continuity", sa.SmallInteger(), nullable=True),
+        sa.Column("cell_separation", sa.SmallInteger(), nullable=True),
+        sa.Column("gleason", sa.String(), nullable=True),
+        sa.Column("gleason_level", sa.SmallInteger(), nullable=True),
+        sa.Column("percent_pattern_4", sa.SmallInteger(), nullable=True),
+        sa.Column("cribriform_or_intraductal", sa.Boolean(), nullable=True),
+        sa.Column("variant", sa.String(), nullable=True),
+        sa.Column("benign_mimic", sa.String(), nullable=True),
+        sa.Column("note", sa.String(), nullable=True),
+        sa.Column("saw_suggestion", sa.Boolean(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["case_id"], ["cases.id"], name=op.f("fk_readings_case_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["reader_id"], ["users.id"], name=op.f("fk_readings_reader_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_readings")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_readings_case_id"), "readings", ["case_id"], unique=False)
+    op.create_index(op.f("ix_readings_reader_id"), "readings", ["reader_id"], unique=False)
+    op.create_table(
+        "suggestion_views",
+        sa.Column("case_id", sa.Integer(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["case_id"], ["cases.id"], name=op.f("fk_suggestion_views_case_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_suggestion_views_user_id")),
+        sa.PrimaryKeyConstraint("case_id", "user_id", name=op.f("pk_suggestion_views")),
+    )
