@@ -11,6 +11,9 @@ from acinus.quickscore import patches
 from acinus.tissue.result import WORKING_MPP
 from training.sets import items
 
+# Two laboratories don't span the depths of stain in use, so each field is also shown lighter and darker.
+DENSITY_FACTORS = (0.6, 1, 1.8)
+
 
 def examples(data: Path) -> Iterator[tuple[Rgb, ByteArray]]:
     for item in [*items(data, "ihc/bcdata"), *items(data, "ihc/shidc")]:
@@ -18,7 +21,9 @@ def examples(data: Path) -> Iterator[tuple[Rgb, ByteArray]]:
         calls = np.array([row["class"] for row in rows])
         tumour = np.isin(calls, ["positive", "negative"])
         centres = xy[tumour] * item.mpp / WORKING_MPP
-        yield balanced, patches.classes_around(centres, calls[tumour] == "positive", balanced.shape)
+        classes = patches.classes_around(centres, calls[tumour] == "positive", balanced.shape)
+        for factor in DENSITY_FACTORS:
+            yield (255 * (balanced / 255) ** factor).round().astype(np.uint8), classes
 
 
 if __name__ == "__main__":
