@@ -1,0 +1,1 @@
+"""Other tools, run in environments of their own."""
