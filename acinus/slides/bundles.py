@@ -61,7 +61,7 @@ def neutral_index(entry: Path) -> str | None:
 def find_slides(folder: Path) -> list[Path]:
     """The file that opens each slide in a folder and below it."""
     files = sorted(
-        path for path in folder.rglob("*") if path.is_file() and not _is_litter(path.relative_to(folder))
+        path for path in folder.rglob("*") if path.is_file() and not is_litter(path.relative_to(folder))
     )
     indexes = [path for path in files if path.suffix.lower() in INDEX_SUFFIXES]
     series = [files for parent in sorted({path.parent for path in files}) for files in _dicom_series(parent)]
@@ -112,8 +112,12 @@ def inner_path(name: str) -> PurePosixPath:
     return path
 
 
-def _is_litter(path: Path) -> bool:
-    return any(part.startswith(".") or part == "__MACOSX" for part in path.parts)
+def is_litter(path: Path) -> bool:
+    """What operating systems leave in folders and zips."""
+    return any(
+        part.startswith(".") or part.lower() in ("__macosx", "thumbs.db", "desktop.ini")
+        for part in path.parts
+    )
 
 
 def _index_text(path: Path) -> str:

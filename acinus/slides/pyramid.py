@@ -1,7 +1,7 @@
 """Pyramids for images that have none, so that any view of them costs the same."""
 
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,21 +16,21 @@ MAX_PIXELS_WITHOUT_PYRAMID = 25_000_000
 FIRST_REDUCTION = 4
 
 
-def write_pyramid(path: Path, pyramid: Path) -> bool:
-    """Write the levels that a slide lacks, for `open_slide`. Gives False, and no file, if it lacks none."""
+def needs_pyramid(path: Path) -> bool:
+    with closing(open_source(path)) as source:
+        level = source.levels[0 if source.flat else -1]
+        return level.width * level.height > MAX_PIXELS_WITHOUT_PYRAMID
+
+
+def write_pyramid(path: Path, pyramid: Path) -> None:
+    """Write the levels that an image lacks, for `open_slide` to use."""
     from acinus.slides.reader import Slide  # the reader needs this module for images too large for memory
 
-    with ExitStack() as resources:
-        source = open_source(path)
-        resources.callback(source.close)
-        level = source.levels[0 if source.flat else -1]
-        if level.width * level.height <= MAX_PIXELS_WITHOUT_PYRAMID:
-            return False
+    with closing(open_source(path)) as source:
         if source.flat:
             tile_flat_image(path, pyramid)
         else:
             _write_reduced_levels(Slide(source, ExitStack(), None), pyramid)
-        return True
 
 
 def tile_flat_image(path: Path, pyramid: Path) -> None:

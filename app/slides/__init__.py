@@ -1,0 +1,1 @@
+"""Slides: their files, uploads, tiles, stored analyses and drawn regions."""
