@@ -355,6 +355,30 @@ def upgrade() -> None:
     op.create_index(op.f("ix_cases_slide_id"), "cases", ["slide_id"], unique=False)
     op.create_index(op.f("ix_cases_state_id"), "cases", ["state", "id"], unique=False)
     op.create_table(
+        "descriptions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("analysis_id", sa.Integer(), nullable=True),
+        sa.Column("region_id", sa.Integer(), nullable=True),
+        sa.Column("mpp", sa.Double(), nullable=False),
+        sa.Column("segmentation", sa.String(), nullable=False),
+        sa.Column("features", sa.String(), nullable=False),
+        sa.Column("encoder", sa.String(), nullable=False),
+        sa.Column("doubts", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("morphology", sa.LargeBinary(), nullable=False),
+        sa.Column("embedding", sa.LargeBinary(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["analysis_id"], ["analyses.id"], name=op.f("fk_descriptions_analysis_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["region_id"], ["regions.id"], name=op.f("fk_descriptions_region_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_descriptions")),
+        sa.UniqueConstraint("analysis_id", name=op.f("uq_descriptions_analysis_id")),
+        sa.UniqueConstraint("region_id", name=op.f("uq_descriptions_region_id")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "survey_patches",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("stain", sa.Enum("HE", "IHC", name="stain", native_enum=False, length=40), nullable=False),
@@ -378,6 +402,61 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_survey_patches_analysis_id"), "survey_patches", ["analysis_id"], unique=False)
     op.create_index(op.f("ix_survey_patches_slide_id"), "survey_patches", ["slide_id"], unique=False)
+    op.create_table(
+        "infrared_images",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("case_id", sa.Integer(), nullable=False),
+        sa.Column(
+            "kind",
+            sa.Enum("CUBE", "COLOUR_CODED", name="imagekind", native_enum=False, length=40),
+            nullable=False,
+        ),
+        sa.Column("parts", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("checksum", sa.String(), nullable=False),
+        sa.Column("file", sa.String(), nullable=True),
+        sa.Column("picture", sa.String(), nullable=True),
+        sa.Column("width", sa.Integer(), nullable=False),
+        sa.Column("height", sa.Integer(), nullable=False),
+        sa.Column("bands", sa.String(), nullable=False),
+        sa.Column("pixel_um", sa.Double(), nullable=True),
+        sa.Column("colours", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("legend", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["case_id"], ["cases.id"], name=op.f("fk_infrared_images_case_id")),
+        sa.ForeignKeyConstraint(["file"], ["stored_files.name"], name=op.f("fk_infrared_images_file")),
+        sa.ForeignKeyConstraint(["picture"], ["stored_files.name"], name=op.f("fk_infrared_images_picture")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_infrared_images")),
+        sa.UniqueConstraint("case_id", name=op.f("uq_infrared_images_case_id")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "match_feedback",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("case_id", sa.Integer(), nullable=False),
+        sa.Column("region_id", sa.Integer(), nullable=True),
+        sa.Column("match_id", sa.Integer(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("better", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["case_id"], ["cases.id"], name=op.f("fk_match_feedback_case_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["match_id"], ["cases.id"], name=op.f("fk_match_feedback_match_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["region_id"], ["regions.id"], name=op.f("fk_match_feedback_region_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["user_id"], ["users.id"], name=op.f("fk_match_feedback_user_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_match_feedback")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_match_feedback_case_id"), "match_feedback", ["case_id"], unique=False)
+    op.create_index(op.f("ix_match_feedback_match_id"), "match_feedback", ["match_id"], unique=False)
+    op.create_index(op.f("ix_match_feedback_region_id"), "match_feedback", ["region_id"], unique=False)
+    op.create_index(op.f("ix_match_feedback_user_id"), "match_feedback", ["user_id"], unique=False)
     op.create_table(
         "readings",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -420,3 +499,50 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_suggestion_views_user_id")),
         sa.PrimaryKeyConstraint("case_id", "user_id", name=op.f("pk_suggestion_views")),
     )
+    op.create_table(
+        "infrared_fits",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("image_id", sa.Integer(), nullable=False),
+        sa.Column("file", sa.String(), nullable=False),
+        sa.Column("classifier_id", sa.Integer(), nullable=True),
+        sa.Column("cell_types", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("matrix", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("degrees", sa.Double(), nullable=False),
+        sa.Column("mirrored", sa.Boolean(), nullable=False),
+        sa.Column("correlation", sa.Double(), nullable=False),
+        sa.Column("margin", sa.Double(), nullable=False),
+        sa.Column("coverage", sa.Double(), nullable=False),
+        sa.Column("good", sa.Boolean(), nullable=False),
+        sa.Column("accepted_at", sa.DateTime(), nullable=True),
+        sa.Column("accepted_by_id", sa.Integer(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["accepted_by_id"], ["users.id"], name=op.f("fk_infrared_fits_accepted_by_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["classifier_id"], ["model_versions.id"], name=op.f("fk_infrared_fits_classifier_id")
+        ),
+        sa.ForeignKeyConstraint(["file"], ["stored_files.name"], name=op.f("fk_infrared_fits_file")),
+        sa.ForeignKeyConstraint(["image_id"], ["infrared_images.id"], name=op.f("fk_infrared_fits_image_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_infrared_fits")),
+        sa.UniqueConstraint("image_id", name=op.f("uq_infrared_fits_image_id")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "infrared_regions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("image_id", sa.Integer(), nullable=False),
+        sa.Column("cell_type", sa.String(), nullable=False),
+        sa.Column("points", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("created_by_id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["created_by_id"], ["users.id"], name=op.f("fk_infrared_regions_created_by_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["image_id"], ["infrared_images.id"], name=op.f("fk_infrared_regions_image_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_infrared_regions")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_infrared_regions_image_id"), "infrared_regions", ["image_id"], unique=False)
