@@ -18,8 +18,8 @@ def rank_probabilities(
 
 
 def median(posterior: FloatArray) -> IntArray:
-    """The rank that minimises the expected absolute error."""
-    return (np.cumsum(posterior, axis=-1) < 0.5).sum(axis=-1)
+    """The rank that minimises the expected absolute error; of two that tie, the higher."""
+    return (np.cumsum(posterior, axis=-1) <= 0.5 + 1e-12).sum(axis=-1)
 
 
 def entropy_bits(posterior: FloatArray) -> FloatArray:

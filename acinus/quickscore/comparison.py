@@ -3,17 +3,18 @@
 As in the paper, QSP and QSS each get a zero-mean Gaussian process on the raw features.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
+from acinus.arrays import FloatArray
 from acinus.ordinal.posterior import median
 from acinus.ordinal.regression import fit
 from acinus.quickscore.evaluation import Errors, Example, errors
 from acinus.quickscore.model import FeatureMethod
-from acinus.quickscore.paper import Extent
+from acinus.quickscore.paper import Extent, Features
 from acinus.quickscore.scales import QSP_RANKS, QSS_RANKS
 
 METHODS = (FeatureMethod.PATCH, FeatureMethod.NUCLEI, FeatureMethod.BOTH, FeatureMethod.NETWORK)
@@ -28,14 +29,15 @@ class Experiment:
     qss: Errors
 
 
-def compare(
-    examples: Sequence[Example], features: Sequence[Mapping[str, Mapping[str, Sequence[float]]]]
-) -> Iterator[Experiment]:
-    """`features` has `paper.every_feature` of each example."""
+def inputs(features: Sequence[Features], method: FeatureMethod, extent: Extent) -> FloatArray:
+    return np.array([np.concatenate([spot[extent][part] for part in method.parts]) for spot in features])
+
+
+def compare(examples: Sequence[Example], features: Sequence[Features]) -> Iterator[Experiment]:
     weights = np.array([1 / example.chance for example in examples])
     qsp, qss = np.array([(example.qsp, example.qss) for example in examples]).T
     for method, extent in EXPERIMENTS:
-        x = np.array([np.concatenate([spot[extent][part] for part in method.parts]) for spot in features])
+        x = inputs(features, method, extent)
         found = [
             errors(y, median(fit(x, y, ranks=ranks, ard=True).leave_one_out()), weights, ranks=ranks)
             for y, ranks in ((qsp, QSP_RANKS), (qss, QSS_RANKS))

@@ -18,9 +18,9 @@ Contour = NDArray[Any]
 
 LEVELS = range(0, 256, 16)
 AREA_UM2 = (10, 220)
-LEAST_SOLIDITY = 0.88
+LEAST_SOLIDITY = 0.85
 MOST_ELONGATION = 2.5
-LEAST_DENSITY = 0.12  # anything paler is safely background
+LEAST_DENSITY = 0.03  # anything paler is safely background
 HUE_SPAN = 100  # the pseudo-hue that maps to 255
 BROWN_SHARE, UNDECIDED_MARGIN = 0.2, 0.05
 DARKEST_QUANTILE = 0.2

@@ -16,11 +16,11 @@ from acinus.quickscore.model import FeatureMethod, values_of
 from acinus.slides.field import Field
 from acinus.slides.regions import rasterise
 from acinus.tissue.grids import morphed, resized
-from acinus.tissue.quality import without_black_margins
 from acinus.tissue.result import NucleusType, Segmentation
 from acinus.tissue.stains import balance, white_point
 
 ROI_MARGIN_PIXELS = 5
+Features = dict[str, dict[str, Sequence[float]]]  # for each Extent, each method's two values
 
 
 class Extent(StrEnum):
@@ -50,8 +50,8 @@ def every_feature(
     *,
     roi: BaseGeometry | None = None,
     exclusions: Sequence[BaseGeometry] = (),
-) -> dict[str, dict[str, Sequence[float]]]:
-    """For each Extent, each method's two values. Over the whole spot, nuclei of every type count."""
+) -> Features:
+    """What the comparison of methods needs. Over the whole spot, nuclei of every type count."""
     nuclei, frame = segmentation.nuclei, segmentation.frame
     mpp = frame.mpp / frame.zoom[0]
     untyped = replace(nuclei, type=np.full_like(nuclei.type, NucleusType.EPITHELIAL))
@@ -85,7 +85,7 @@ def _region(segmentation: Segmentation, roi: BaseGeometry | None, exclusions: Se
 
 
 def _balanced(field: Field, segmentation: Segmentation) -> Rgb:
-    rgb = without_black_margins(resized(field.rgb, segmentation.frame.shape))
+    rgb = resized(field.rgb, segmentation.frame.shape)
     return balance(rgb, white_point(rgb))
 
 

@@ -32,10 +32,10 @@ def score(
     from app.calibration import images as spots
 
     scorer = spots.choose_scorer(data, marker, method)
-    regions = spots.read_regions(roi)
+    spots.read_regions(roi, (0, 0))  # a bad file is refused once, not for each image
     outcomes = each_image(
         images,
-        lambda image: spots.score_image(image, scorer, mpp=mpp, regions=regions),
+        lambda image: spots.score_image(image, scorer, mpp=mpp, regions=roi),
         description="Scoring",
     )
     write_sheet(out, spots.COLUMNS, [spots.row(outcome, scorer) for outcome in outcomes])

@@ -1,8 +1,8 @@
 """What `acinus score` does with each image. It is timed as a whole process, so rarer paths import late."""
 
-from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from acinus.errors import AcinusError
 from acinus.quickscore import scales
@@ -25,8 +25,7 @@ COLUMNS = (
 ROI_CONTEXT_UM = 500  # read around an ROI: enough to take in the rest of a spot, and the glass beside it
 
 
-@dataclass(frozen=True)
-class Regions:
+class Regions(NamedTuple):
     roi: "BaseGeometry | None" = None
     exclusions: "tuple[BaseGeometry, ...]" = ()
 
@@ -45,14 +44,15 @@ def choose_scorer(data: Path | None, marker: str | None, method: str | None) -> 
         return scorer_for(db, marker or only_trained_marker(db))
 
 
-def read_regions(path: Path | None) -> Regions:
+@cache
+def read_regions(path: Path | None, origin: tuple[int, int]) -> Regions:
     if path is None:
         return Regions()
     from shapely import union_all
 
     from acinus.slides.annotations import read_annotations
 
-    annotations = read_annotations(path)
+    annotations = read_annotations(path, origin=origin)
     if not annotations:
         raise AcinusError(f"{path} holds no area to score or to leave out.")
     wanted = [each.geometry for each in annotations if not each.excludes]
@@ -61,9 +61,9 @@ def read_regions(path: Path | None) -> Regions:
     )
 
 
-def score_image(image: Path, scorer: Scorer, *, mpp: float | None, regions: Regions) -> Score:
-    roi, exclusions = regions.roi, regions.exclusions
+def score_image(image: Path, scorer: Scorer, *, mpp: float | None, regions: Path | None) -> Score:
     with open_slide(image, mpp=mpp) as slide:
+        roi, exclusions = read_regions(regions, slide.source.origin)
         mpp = slide.require_mpp()
         box = slide.box if roi is None else _around(roi, slide)
         check_size(box.width, box.height, mpp=mpp)
