@@ -1,0 +1,1 @@
+"""The `acinus segment` command."""
