@@ -379,6 +379,16 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "paper_features",
+        sa.Column("analysis_id", sa.Integer(), nullable=False),
+        sa.Column("region_ids", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("values", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["analysis_id"], ["analyses.id"], name=op.f("fk_paper_features_analysis_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("analysis_id", name=op.f("pk_paper_features")),
+    )
+    op.create_table(
         "survey_patches",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("stain", sa.Enum("HE", "IHC", name="stain", native_enum=False, length=40), nullable=False),
