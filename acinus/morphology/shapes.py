@@ -22,7 +22,9 @@ def nearest_object(labels: Labels) -> tuple[FloatArray, Labels]:
         (~inside).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
     # OpenCV numbers the zero pixels from 1 in raster order.
-    return np.asarray(distance, np.float32), np.append(np.int32(0), labels[inside])[source]
+    return np.asarray(distance, np.float32), np.append(np.int32(0), labels[inside])[
+        np.asarray(source, np.int32)
+    ]
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,8 @@ class Objects:
         area_um2 = stats[:, cv2.CC_STAT_AREA] * mpp**2
         kept = area_um2 >= min_area_um2
         kept[0] = False
-        labels = (np.cumsum(kept) * kept).astype(np.int32)[parts]
-        outlines = []
+        labels = (np.cumsum(kept) * kept).astype(np.int32)[np.asarray(parts, np.int32)]
+        outlines: list[IntArray] = []
         for label, (x, y, width, height, _) in enumerate(stats[kept], start=1):
             own = (labels[y : y + height, x : x + width] == label).view(np.uint8)
             contours, _ = cv2.findContours(own, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=(x, y))
