@@ -257,6 +257,20 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_regions_slide_id"), "regions", ["slide_id"], unique=False)
     op.create_table(
+        "sheet_imports",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("sheet", sa.LargeBinary(), nullable=True),
+        sa.Column("images", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("batch", sa.String(), nullable=True),
+        sa.Column("outcome", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_sheet_imports_user_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sheet_imports")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_sheet_imports_user_id"), "sheet_imports", ["user_id"], unique=False)
+    op.create_table(
         "tokens",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column(
@@ -316,6 +330,11 @@ def upgrade() -> None:
             nullable=False,
         ),
         sa.Column("failure", sa.String(), nullable=True),
+        sa.Column(
+            "queue",
+            sa.Enum("INTERACTIVE", "BATCH", name="queue", native_enum=False, length=40),
+            nullable=False,
+        ),
         sa.Column("classical", sa.Boolean(), nullable=False),
         sa.Column("analysis_id", sa.Integer(), nullable=True),
         sa.Column("age", sa.Integer(), nullable=True),
@@ -337,7 +356,9 @@ def upgrade() -> None:
         sa.Column("deleted_at", sa.DateTime(), nullable=True),
         sa.Column("label", sa.String(), nullable=False),
         sa.Column("key", sa.String(), nullable=False),
-        sa.ForeignKeyConstraint(["analysis_id"], ["analyses.id"], name=op.f("fk_cases_analysis_id")),
+        sa.ForeignKeyConstraint(
+            ["analysis_id"], ["analyses.id"], name=op.f("fk_cases_analysis_id"), ondelete="SET NULL"
+        ),
         sa.ForeignKeyConstraint(["patient_id"], ["patients.id"], name=op.f("fk_cases_patient_id")),
         sa.ForeignKeyConstraint(["signed_off_by_id"], ["users.id"], name=op.f("fk_cases_signed_off_by_id")),
         sa.ForeignKeyConstraint(["slide_id"], ["slides.id"], name=op.f("fk_cases_slide_id")),
@@ -412,6 +433,15 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_survey_patches_analysis_id"), "survey_patches", ["analysis_id"], unique=False)
     op.create_index(op.f("ix_survey_patches_slide_id"), "survey_patches", ["slide_id"], unique=False)
+    op.create_table(
+        "core_grids",
+        sa.Column("case_id", sa.Integer(), nullable=False),
+        sa.Column("positions", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["case_id"], ["cases.id"], name=op.f("fk_core_grids_case_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("case_id", name=op.f("pk_core_grids")),
+    )
     op.create_table(
         "infrared_images",
         sa.Column("id", sa.Integer(), nullable=False),
