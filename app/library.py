@@ -41,12 +41,19 @@ class Library:
                 f"There is no library in {settings.data}. Name one with --data, "
                 "or start one with `acinus serve` or `acinus import`."
             )
-        library.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        try:
-            migrate(library.writer)
-        except sa.exc.OperationalError as error:
-            raise AcinusError(f"The database cannot be opened: {error.orig}") from error
+        with library.altering() as connection:
+            migrate(connection)
         return library
+
+    @contextmanager
+    def altering(self) -> Iterator[sa.Connection]:
+        """A transaction in which to change the tables themselves."""
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            with self.writer.begin() as connection:
+                yield connection
+        except sa.exc.DatabaseError as error:
+            raise AcinusError(f"The database cannot be used: {error.orig}") from error
 
     def read(self) -> AbstractContextManager[Session]:
         """A transaction that blocks nobody."""

@@ -1,36 +1,26 @@
 """Bringing a database's tables up to date."""
 
-from typing import TYPE_CHECKING
-
 import sqlalchemy as sa
+from alembic import command, util
+from alembic.config import Config
 
 from acinus.errors import AcinusError
 from app.resources import MIGRATIONS
 
-if TYPE_CHECKING:
-    from alembic.config import Config
-
 _MIGRATION_LOCK = 0xAC1205
 
 
-def alembic_config(connection: sa.Connection) -> "Config":
-    from alembic.config import Config
-
+def alembic_config(connection: sa.Connection) -> Config:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     return config
 
 
-def migrate(engine: sa.Engine, revision: str = "head") -> None:
+def migrate(connection: sa.Connection, revision: str = "head") -> None:
     """Safe when several processes start at once: one migrates while the others wait."""
-    from alembic import command, util
-
-    with engine.begin() as connection:
-        if connection.dialect.name == "postgresql":
-            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-        try:
-            command.upgrade(alembic_config(connection), revision)
-        except util.CommandError as error:
-            raise AcinusError(
-                "This library was written by a later release. Upgrade Acinus to open it."
-            ) from error
+    if connection.dialect.name == "postgresql":
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+    try:
+        command.upgrade(alembic_config(connection), revision)
+    except util.CommandError as error:
+        raise AcinusError("This was written by a later release. Upgrade Acinus to open it.") from error

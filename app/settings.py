@@ -3,7 +3,7 @@
 import json
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError
@@ -39,6 +39,7 @@ class Settings(BaseSettings):
     import_folders: Annotated[list[Path], NoDecode, BeforeValidator(_split)] = []
     encoder: str = "facebook/dinov2-small"
     demo: bool = False
+    log_level: Literal["INFO", "WARNING", "ERROR"] = "WARNING"
 
     oidc_issuer: str | None = None
     oidc_client_id: str | None = None

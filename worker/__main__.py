@@ -19,5 +19,6 @@ def exit_with_supervisor() -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=exit_with_supervisor, daemon=True).start()
-    configure_logging()
-    serve(Library(load_settings()), Queue(sys.argv[1]))
+    settings = load_settings()
+    configure_logging(settings)
+    serve(Library(settings), Queue(sys.argv[1]))

@@ -28,7 +28,7 @@ def invite(db: Session, username: str, *, name: str = "", role: Role, by: User |
 
 def reset(db: Session, user: User, *, by: User | None) -> str:
     """End the user's password, sessions and tokens, and return a link to start again."""
-    user.password_hash = None
+    user.password_hash = user.oidc_subject = None
     tokens.revoke_all(db, user, *Purpose)
     trail.record(db, by, "reset", f"user:{user.id}")
     return _link(db, user)

@@ -1,4 +1,7 @@
-"""Writing to the audit trail."""
+"""Writing and reading the audit trail."""
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import joinedload
 
 from app.accounts.tables import User
 from app.audit.tables import AuditEvent
@@ -17,3 +20,13 @@ def record(db: Session, by: User | None, action: str, subject: str, detail: str 
             writer.add(event)
 
     db.after_commit(write)
+
+
+def events(*, subject: str = "", username: str = "") -> Select[AuditEvent]:
+    """Newest first."""
+    query = select(AuditEvent).options(joinedload(AuditEvent.user)).order_by(AuditEvent.id.desc())
+    if subject:
+        query = query.where(AuditEvent.subject == subject.strip().lower())
+    if username:
+        query = query.where(AuditEvent.user_id.in_(select(User.id).filter_by(username=username)))
+    return query

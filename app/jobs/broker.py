@@ -55,3 +55,14 @@ def wake_soon(settings: Settings, queue: Queue) -> None:
     """Wake a worker without keeping the caller waiting for a broker that may be down."""
     if settings.broker_url:
         _sender.submit(wake, settings, queue)
+
+
+def is_reachable(settings: Settings) -> bool:
+    from kombu.exceptions import OperationalError
+
+    try:
+        with celery_app(settings).connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0)
+    except OperationalError:
+        return False
+    return True

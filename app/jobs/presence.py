@@ -22,5 +22,15 @@ def announce(library: Library, queue: Queue) -> None:
         db.merge(Worker(name=worker_name(), queue=queue, seen_at=now()))
 
 
+def withdraw(library: Library, name: str) -> None:
+    with library.write() as db:
+        db.execute(delete(Worker).filter_by(name=name))
+
+
 def alive(db: Session) -> list[Worker]:
     return list(db.scalars(select(Worker).where(Worker.seen_at >= _silent_since()).order_by(Worker.name)))
+
+
+def any_on_this_machine(db: Session) -> bool:
+    machine = worker_name().rpartition(":")[0]
+    return any(worker.name.rpartition(":")[0] == machine for worker in alive(db))

@@ -22,19 +22,40 @@ def serve(data: DataOption = None, port: PortOption = None, workers: Workers = N
 
 
 @cli.command()
-def worker(data: DataOption = None, workers: Workers = None) -> None:
+def worker(
+    data: DataOption = None,
+    workers: Workers = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Only check that this machine's workers are alive.")
+    ] = False,
+) -> None:
     """Add workers to a library, on this or another machine."""
     import time
 
+    from app.jobs import presence
     from app.library import Library
     from app.logs import configure_logging
     from app.serving.server import exit_on_sigterm
     from app.serving.supervisor import supervised_workers
     from app.settings import load_settings
 
-    configure_logging()
+    settings = load_settings(data=data, workers=workers)
+    library = Library.open(settings)
+    if check:
+        with library.read() as db:
+            raise typer.Exit(0 if presence.any_on_this_machine(db) else 1)
+    configure_logging(settings)
     exit_on_sigterm()
-    with supervised_workers(Library.open(load_settings(data=data, workers=workers))):
+    with supervised_workers(library):
         print("Working. Ctrl-C stops.", flush=True)
         while True:
             time.sleep(3600)
+
+
+@cli.command()
+def migrate(data: DataOption = None) -> None:
+    """Create a library's tables or bring them up to date, as `serve` does when it starts."""
+    from app.library import open_library
+
+    with open_library(data, create=True):
+        print("The library is up to date.")

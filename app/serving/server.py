@@ -22,7 +22,7 @@ def exit_on_sigterm() -> None:
 def serve(library: Library) -> None:
     """Serve pages and run workers until a signal stops both."""
     settings = library.settings
-    configure_logging()
+    configure_logging(settings)
     exit_on_sigterm()
     try:
         listener = socket.create_server((settings.host, settings.port), backlog=2048)

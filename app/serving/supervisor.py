@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from sqlalchemy.exc import DBAPIError
 
 from acinus.cores import usable_cores
-from app.jobs import leases
+from app.jobs import leases, presence
 from app.jobs.running import worker_name
 from app.jobs.tables import Job, Queue
 from app.library import Library
@@ -58,4 +58,5 @@ def _keep_alive(library: Library, queue: Queue, stop: threading.Event) -> None:
             log.warning("A worker ended with status %d. Starting another.", process.returncode)
         with suppress(DBAPIError):  # then the lease runs out by itself
             leases.recover(library, Job.worker == worker_name(process.pid), blame=crashed)
+            presence.withdraw(library, worker_name(process.pid))
         stop.wait(1)

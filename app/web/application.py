@@ -1,10 +1,12 @@
 """The FastAPI application, gathered from each feature's `pages` and `api`."""
 
+import secrets
 from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
+from starlette.middleware.sessions import SessionMiddleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from app.features import parts
@@ -12,6 +14,7 @@ from app.library import Library
 from app.resources import STATIC
 from app.web import failures
 from app.web.gate import Gate
+from app.web.observer import Observer
 from app.web.schemas import Output
 
 MAX_BODY_BYTES = 32 * 2**20  # files go through resumable uploads, which have their own limit
@@ -43,6 +46,17 @@ def create_app(library: Library) -> FastAPI:
             dependencies=[Depends(HTTPBearer(auto_error=False))],  # for the schema; the gate checks it
             responses={"4XX": {"model": Refusal}},
         )
+    if library.settings.oidc_issuer:
+        # It holds a sign-in's state and nonce for the minutes that the user is at the provider.
+        app.add_middleware(
+            SessionMiddleware,
+            secret_key=secrets.token_hex(),
+            session_cookie="acinus_oidc",
+            path="/login/oidc",
+            max_age=600,
+            https_only=library.settings.base_url.startswith("https:"),
+        )
     app.add_middleware(Gate, library=library)
+    app.add_middleware(Observer)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=library.settings.hosts, www_redirect=False)
     return app

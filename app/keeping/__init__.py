@@ -1,0 +1,1 @@
+"""Keeping data: backup, restore and the check of stored files."""

@@ -1,0 +1,1 @@
+"""What an admin watches: readiness, metrics, jobs, workers and disk."""

@@ -1,0 +1,78 @@
+import json
+import logging
+import signal
+import sys
+
+import httpx2
+import psutil
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import delete, update
+from sqlalchemy.exc import DBAPIError
+
+from app.audit.tables import AuditEvent
+from app.db import all_tables
+from app.jobs import service
+from app.jobs.handlers import handler
+from app.logs import JsonLines
+from tests.support.services import wait_until
+
+
+@handler("test.idle")
+def idle(job):
+    job.report(0.5)
+
+
+def test_migrations_match_the_models(library):
+    with library.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), all_tables()) == []
+
+
+def test_audit_trail_cannot_be_changed(library, admin):
+    for change in (update(AuditEvent).values(action="nothing"), delete(AuditEvent)):
+        with pytest.raises(DBAPIError, match="append-only"), library.write() as db:
+            db.execute(change)
+    assert [event["action"] for event in admin.get("/api/v1/admin/audit").json()["items"]] == ["created"]
+    assert "user:1" in admin.get("/admin/audit?subject=user:1").text
+
+
+def test_admin_cancels_and_retries_a_job(library, admin, run_jobs):
+    with library.write() as db:
+        job = service.enqueue(db, "test.idle", subject="test")
+    assert "No worker is running" in admin.get("/admin/jobs").text
+    assert admin.post(f"/api/v1/admin/jobs/{job.id}/retry").status_code == 409
+    assert admin.post(f"/api/v1/admin/jobs/{job.id}/cancel").json()["state"] == "cancelled"
+    assert admin.post(f"/api/v1/admin/jobs/{job.id}/retry").json()["state"] == "queued"
+    run_jobs()
+    metrics = admin.get("/metrics").text
+    assert 'acinus_jobs{state="done"} 1.0' in metrics
+    assert 'endpoint="app.operations.api.act_on_job",status="409"' in metrics
+
+
+def test_logged_error_keeps_its_place_and_drops_its_words():
+    patient = "P-" + str(4711)
+    try:
+        raise KeyError(patient)
+    except KeyError:
+        record = logging.LogRecord(
+            "library", logging.ERROR, "", 0, "Failed on %s", (patient,), sys.exc_info()
+        )
+    line = JsonLines().format(record)
+    assert patient not in line
+    assert json.loads(line)["error"] == "KeyError"
+    assert "test_operations.py" in json.loads(line)["frames"][0]
+
+
+def test_killed_worker_is_replaced_and_sigterm_stops_everything(server):
+    def workers():
+        return psutil.Process(server.process.pid).children()
+
+    wait_until(lambda: all(httpx2.get(f"{server.url}/readyz").json().values()))
+    victim = workers()[0]
+    victim.kill()
+    wait_until(lambda: len(workers()) == 2 and victim not in workers())
+    family = workers()
+    server.process.send_signal(signal.SIGTERM)
+    assert server.process.wait(timeout=10) == 0
+    assert not any(process.is_running() for process in family)
