@@ -10,7 +10,7 @@ import typer
 
 from acinus.cores import usable_cores
 from acinus.errors import AcinusError
-from app.console import complain, progress_bar
+from app.console import complain, tracked
 
 T = TypeVar("T")
 MOST_AT_ONCE = 4  # each image in hand takes memory, and inference uses the other cores
@@ -35,8 +35,8 @@ def each_image(images: Sequence[str], work: Callable[[Path], T], *, description:
             return Outcome(image, failure=f"A fault in Acinus ({type(error).__name__}: {error}).")
 
     outcomes = []
-    with progress_bar() as bar, ThreadPoolExecutor(min(usable_cores(), MOST_AT_ONCE)) as pool:
-        for outcome in bar.track(pool.map(attempt, images), total=len(images), description=description):
+    with ThreadPoolExecutor(min(usable_cores(), MOST_AT_ONCE)) as pool:
+        for outcome in tracked(pool.map(attempt, images), total=len(images), description=description):
             if outcome.failure:
                 complain(f"{outcome.image}: {outcome.failure}")
             outcomes.append(outcome)

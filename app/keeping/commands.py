@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.console import progress_bar
+from app.console import progress_bar, tracked
 from app.options import DataOption
 
 if TYPE_CHECKING:
@@ -27,8 +27,8 @@ def backup(path: BackupFile, data: DataOption = None) -> None:
     from app.keeping.backup import back_up
     from app.library import open_library
 
-    with open_library(data) as library, progress_bar() as bar:
-        damage = back_up(library, path, track=partial(bar.track, description="Backing up"))
+    with open_library(data) as library:
+        damage = back_up(library, path, track=partial(tracked, description="Backing up"))
     _conclude(
         damage, sound=f"Backed up to {path}.", unsound=f"Backed up to {path}, but those files were damaged."
     )
@@ -64,10 +64,10 @@ def check(
     from app.keeping import check
     from app.library import open_library
 
-    with open_library(data) as library, progress_bar() as bar:
+    with open_library(data) as library:
         if remove_orphans:
             check.remove_orphans(library)
-        findings = check.check(library, track=partial(bar.track, description="Checking"))
+        findings = check.check(library, track=partial(tracked, description="Checking"))
     _conclude(
         findings,
         sound="Every file is as it was stored.",
