@@ -271,6 +271,53 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_sheet_imports_user_id"), "sheet_imports", ["user_id"], unique=False)
     op.create_table(
+        "tma_arrays",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("marker", sa.String(), nullable=False),
+        sa.Column("antibody_clone", sa.String(), nullable=False),
+        sa.Column("staining_run", sa.String(), nullable=False),
+        sa.Column(
+            "layout",
+            sa.Enum(
+                "UNDECIDED",
+                "SLIDE",
+                "NAMED_SPOTS",
+                "NUMBERED_SPOTS",
+                name="layout",
+                native_enum=False,
+                length=40,
+            ),
+            nullable=False,
+        ),
+        sa.Column("slide_id", sa.Integer(), nullable=True),
+        sa.Column("failure", sa.String(), nullable=False),
+        sa.Column("grid_version", sa.Integer(), nullable=False),
+        sa.Column("sample_share", sa.Double(), nullable=False),
+        sa.Column(
+            "rollup",
+            sa.Enum("POOLED", "MEAN", "MEDIAN", "MAXIMUM", name="method", native_enum=False, length=40),
+            nullable=False,
+        ),
+        sa.Column("mapped_at", sa.DateTime(), nullable=True),
+        sa.Column("released_controls", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("release_reason", sa.String(), nullable=False),
+        sa.Column("released_by_id", sa.Integer(), nullable=True),
+        sa.Column("signed_off_by_id", sa.Integer(), nullable=True),
+        sa.Column("signed_off_at", sa.DateTime(), nullable=True),
+        sa.Column("deleted_at", sa.DateTime(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["released_by_id"], ["users.id"], name=op.f("fk_tma_arrays_released_by_id")),
+        sa.ForeignKeyConstraint(
+            ["signed_off_by_id"], ["users.id"], name=op.f("fk_tma_arrays_signed_off_by_id")
+        ),
+        sa.ForeignKeyConstraint(["slide_id"], ["slides.id"], name=op.f("fk_tma_arrays_slide_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_tma_arrays")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_tma_arrays_marker"), "tma_arrays", ["marker"], unique=False)
+    op.create_index(op.f("ix_tma_arrays_slide_id"), "tma_arrays", ["slide_id"], unique=False)
+    op.create_table(
         "tokens",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column(
@@ -434,6 +481,68 @@ def upgrade() -> None:
     op.create_index(op.f("ix_survey_patches_analysis_id"), "survey_patches", ["analysis_id"], unique=False)
     op.create_index(op.f("ix_survey_patches_slide_id"), "survey_patches", ["slide_id"], unique=False)
     op.create_table(
+        "tma_cores",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("array_id", sa.Integer(), nullable=False),
+        sa.Column("slide_id", sa.Integer(), nullable=False),
+        sa.Column("row", sa.Integer(), nullable=False),
+        sa.Column("column", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=True),
+        sa.Column("name_digest", sa.String(), nullable=True),
+        sa.Column("x", sa.Double(), nullable=False),
+        sa.Column("y", sa.Double(), nullable=False),
+        sa.Column("radius", sa.Double(), nullable=False),
+        sa.Column("lot", sa.Double(), nullable=False),
+        sa.Column(
+            "state",
+            sa.Enum(
+                "MISSING",
+                "WAITING",
+                "MEASURED",
+                "FAILED",
+                "ERASED",
+                name="corestate",
+                native_enum=False,
+                length=40,
+            ),
+            nullable=False,
+        ),
+        sa.Column("failure", sa.String(), nullable=False),
+        sa.Column("analysis_id", sa.Integer(), nullable=True),
+        sa.Column("patient_id", sa.Integer(), nullable=True),
+        sa.Column(
+            "control",
+            sa.Enum("POSITIVE", "NEGATIVE", "ORIENTATION", name="control", native_enum=False, length=40),
+            nullable=True,
+        ),
+        sa.Column(
+            "tissue",
+            sa.Enum(
+                "INVASIVE", "IN_SITU", "BENIGN", "NO_TUMOUR", name="tissuecall", native_enum=False, length=40
+            ),
+            nullable=True,
+        ),
+        sa.Column("tissue_by_id", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["analysis_id"], ["analyses.id"], name=op.f("fk_tma_cores_analysis_id"), ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["array_id"], ["tma_arrays.id"], name=op.f("fk_tma_cores_array_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["patient_id"], ["patients.id"], name=op.f("fk_tma_cores_patient_id"), ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(["slide_id"], ["slides.id"], name=op.f("fk_tma_cores_slide_id")),
+        sa.ForeignKeyConstraint(["tissue_by_id"], ["users.id"], name=op.f("fk_tma_cores_tissue_by_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_tma_cores")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_tma_cores_analysis_id"), "tma_cores", ["analysis_id"], unique=False)
+    op.create_index(op.f("ix_tma_cores_array_id"), "tma_cores", ["array_id"], unique=False)
+    op.create_index(op.f("ix_tma_cores_name_digest"), "tma_cores", ["name_digest"], unique=False)
+    op.create_index(op.f("ix_tma_cores_patient_id"), "tma_cores", ["patient_id"], unique=False)
+    op.create_index(op.f("ix_tma_cores_slide_id"), "tma_cores", ["slide_id"], unique=False)
+    op.create_table(
         "core_grids",
         sa.Column("case_id", sa.Integer(), nullable=False),
         sa.Column("positions", sa.JSON(none_as_null=True), nullable=False),
@@ -540,6 +649,69 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("case_id", "user_id", name=op.f("pk_suggestion_views")),
     )
     op.create_table(
+        "tma_corrections",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("core_id", sa.Integer(), nullable=False),
+        sa.Column("x", sa.Double(), nullable=False),
+        sa.Column("y", sa.Double(), nullable=False),
+        sa.Column(
+            "call",
+            sa.Enum("POSITIVE", "NEGATIVE", "IGNORED", name="call", native_enum=False, length=40),
+            nullable=False,
+        ),
+        sa.Column("by_id", sa.Integer(), nullable=False),
+        sa.Column("removed_at", sa.DateTime(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["by_id"], ["users.id"], name=op.f("fk_tma_corrections_by_id")),
+        sa.ForeignKeyConstraint(
+            ["core_id"], ["tma_cores.id"], name=op.f("fk_tma_corrections_core_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_tma_corrections")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_tma_corrections_core_id"), "tma_corrections", ["core_id"], unique=False)
+    op.create_table(
+        "tma_results",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("core_id", sa.Integer(), nullable=False),
+        sa.Column("current", sa.Boolean(), nullable=False),
+        sa.Column("measurement_json", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("score_json", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("uncorrected_json", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("checksum", sa.String(), nullable=False),
+        sa.Column("mpp", sa.Double(), nullable=False),
+        sa.Column("box", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("region_ids", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("has_roi", sa.Boolean(), nullable=False),
+        sa.Column("correction_ids", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("segmentation_model", sa.String(), nullable=False),
+        sa.Column("scoring_model", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["core_id"], ["tma_cores.id"], name=op.f("fk_tma_results_core_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_tma_results")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_tma_results_core_id"), "tma_results", ["core_id"], unique=False)
+    op.create_table(
+        "tma_sightings",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("core_id", sa.Integer(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["core_id"], ["tma_cores.id"], name=op.f("fk_tma_sightings_core_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["user_id"], ["users.id"], name=op.f("fk_tma_sightings_user_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_tma_sightings")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        op.f("ix_tma_sightings_core_id_user_id"), "tma_sightings", ["core_id", "user_id"], unique=False
+    )
+    op.create_table(
         "infrared_fits",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("image_id", sa.Integer(), nullable=False),
@@ -586,3 +758,40 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_infrared_regions_image_id"), "infrared_regions", ["image_id"], unique=False)
+    op.create_table(
+        "tma_readings",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("core_id", sa.Integer(), nullable=False),
+        sa.Column("reader_id", sa.Integer(), nullable=True),
+        sa.Column("reader_name", sa.String(), nullable=False),
+        sa.Column(
+            "kind",
+            sa.Enum("ENTERED", "ACCEPTED", "IMPORTED", name="readingkind", native_enum=False, length=40),
+            nullable=False,
+        ),
+        sa.Column("qsp", sa.Integer(), nullable=True),
+        sa.Column("qss", sa.Integer(), nullable=True),
+        sa.Column("percent", sa.Double(), nullable=True),
+        sa.Column("unscorable_reason", sa.String(), nullable=True),
+        sa.Column("saw_suggestion", sa.Boolean(), nullable=False),
+        sa.Column(
+            "picked",
+            sa.Enum("FLAGGED", "SAMPLE", "CHOSEN", "SECOND", name="picked", native_enum=False, length=40),
+            nullable=False,
+        ),
+        sa.Column("chance", sa.Double(), nullable=False),
+        sa.Column("result_id", sa.Integer(), nullable=True),
+        sa.Column("undone_at", sa.DateTime(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["core_id"], ["tma_cores.id"], name=op.f("fk_tma_readings_core_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["reader_id"], ["users.id"], name=op.f("fk_tma_readings_reader_id")),
+        sa.ForeignKeyConstraint(
+            ["result_id"], ["tma_results.id"], name=op.f("fk_tma_readings_result_id"), ondelete="SET NULL"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_tma_readings")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_tma_readings_core_id"), "tma_readings", ["core_id"], unique=False)
+    op.create_index(op.f("ix_tma_readings_result_id"), "tma_readings", ["result_id"], unique=False)
