@@ -1,0 +1,107 @@
+"""Rows and columns for a set of core centres, on a grid that may be rotated, skewed, bent and gappy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from acinus.arrays import FloatArray, IntArray
+
+NEIGHBOURS = 6
+ALMOST_A_PITCH = 0.7  # a gap short of this is an aisle between sub-blocks, with no room for a row
+
+
+def find_steps(xy: FloatArray, *, radius: float) -> FloatArray:
+    """The step (x, y) to the next column and to the next row, as the rows of a 2 × 2 matrix."""
+    if len(xy) < 2:
+        return np.eye(2) * 3 * radius
+    offsets = xy[None] - xy[:, None]
+    distance = np.linalg.norm(offsets, axis=2)
+    np.fill_diagonal(distance, np.inf)
+    nearest = offsets[np.arange(len(xy)), distance.argmin(axis=1)]
+    pitch = np.median(distance.min(axis=1))
+    tilt = np.angle(np.exp(4j * np.arctan2(nearest[:, 1], nearest[:, 0])).sum()) / 4
+    steps = []
+    for angle in (tilt, tilt + np.pi / 2):
+        direction = np.array([np.cos(angle), np.sin(angle)])
+        ahead = np.where(offsets @ direction > np.cos(np.radians(27)) * distance, distance, np.inf)
+        has_next = np.isfinite(ahead.min(axis=1))
+        to_next = offsets[np.arange(len(xy)), ahead.argmin(axis=1)][has_next]
+        if len(to_next) == 0:
+            steps.append(direction * pitch)
+            continue
+        # Gaps only ever lengthen the way to the next core, so the pitch lies among the shorter ones.
+        length = np.linalg.norm(to_next, axis=1)
+        steps.append(np.median(to_next[length < 1.35 * np.percentile(length, 25)], axis=0))
+    return np.array(steps)
+
+
+def assign(xy: FloatArray, steps: FloatArray) -> dict[int, tuple[int, int]]:
+    """(column, row) for each centre that finds a free place.
+
+    The grid grows from its most regular part, always by the core whose place is least in doubt, and each
+    place is judged from the placed cores nearby. So a bend never adds up to a slipped row.
+    """
+    uv = xy @ np.linalg.inv(steps)
+    distance = np.linalg.norm(uv[None] - uv[:, None], axis=2)
+    seed = int(np.exp(-((np.abs(distance - 1) / 0.15) ** 2)).sum(axis=1).argmax())
+    placed, waiting = {seed: (0, 0)}, [i for i in range(len(xy)) if i != seed]
+    while waiting:
+        known, places = np.array(list(placed)), np.array(list(placed.values()))
+        apart = distance[np.ix_(waiting, known)]
+        near = np.argsort(apart, axis=1)[:, :NEIGHBOURS]
+        apart = np.take_along_axis(apart, near, axis=1)
+        votes = uv[waiting][:, None] + (places - uv[known])[near]
+        weights = np.maximum(apart, 0.5)[..., None] ** -4.0
+        guess = (votes * weights).sum(axis=1) / weights.sum(axis=1)
+        doubt = (
+            np.abs(guess - np.rint(guess)).max(axis=1) + 0.3 * apart[:, 0] - 0.05 * (apart < 1.6).sum(axis=1)
+        )
+        best = int(doubt.argmin())
+        index = waiting.pop(best)
+        if (place := _free_place(guess[best], set(placed.values()))) is not None:
+            placed[index] = place
+    return placed
+
+
+def _free_place(guess: FloatArray, taken: set[tuple[int, int]]) -> tuple[int, int] | None:
+    column, row = np.floor(guess).astype(int).tolist()
+    free = {(column + i, row + j) for i in (0, 1) for j in (0, 1)} - taken
+    return min(
+        (place for place in sorted(free) if np.linalg.norm(guess - place) < 0.8),
+        key=lambda place: float(np.linalg.norm(guess - place)),
+        default=None,
+    )
+
+
+@dataclass(frozen=True)
+class Lattice:
+    """Cores with their places, from which the centre of any other place follows."""
+
+    places: IntArray  # (n, 2) column, row
+    xy: FloatArray
+    steps: FloatArray
+
+    def centres(self, wanted: IntArray) -> FloatArray:
+        """Each row and each column has an offset of its own, and nearby cores correct what is left."""
+        left = self.xy - self.places @ self.steps
+        result = wanted @ self.steps + left.mean(axis=0)
+        left = left - left.mean(axis=0)
+        for axis in (0, 1, 0, 1):
+            lines, member = np.unique(self.places[:, axis], return_inverse=True)
+            offsets = np.array([np.median(left[member == i], axis=0) for i in range(len(lines))])
+            left = left - offsets[member]
+            result += np.column_stack([np.interp(wanted[:, axis], lines, offsets[:, k]) for k in (0, 1)])
+        weights = np.exp(-np.square(wanted[:, None] - self.places[None]).sum(axis=2) / 3)
+        return result + weights @ left / (weights.sum(axis=1, keepdims=True) + 0.2)
+
+    def without_aisles(self) -> "Lattice":
+        """Counts from 0, and keeps an empty row or column only where there is room for one."""
+        places = self.places.copy()
+        for axis in (0, 1):
+            lines, member = np.unique(self.places[:, axis], return_inverse=True)
+            probes = np.tile(np.median(self.places, axis=0).astype(int), (len(lines), 1))
+            probes[:, axis] = lines
+            along = (self.centres(probes) @ np.linalg.inv(self.steps))[:, axis]
+            room = np.floor(np.diff(along) + 1 - ALMOST_A_PITCH).astype(int)
+            places[:, axis] = np.r_[0, np.cumsum(np.clip(room, 1, np.diff(lines)))][member]
+        return Lattice(places, self.xy, self.steps)

@@ -1,0 +1,99 @@
+"""Laying a map on a slide's grid. A shift gives scores to the wrong patients, so the sizes must agree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from acinus.errors import AcinusError
+from acinus.tma.entries import Entry
+from acinus.tma.grid import Position, row_name
+from acinus.tma.maps import Place, TmaMap
+
+CLEARLY_BETTER = 3  # cores
+
+
+class MapMismatch(AcinusError):
+    pass
+
+
+@dataclass(frozen=True)
+class Orientation:
+    """The map is first mirrored left to right, if at all, and then turned clockwise."""
+
+    mirrored: bool = False
+    quarter_turns: int = 0
+
+    def __str__(self) -> str:
+        words = ["mirrored"] * self.mirrored + [f"turned by {90 * self.quarter_turns}°"] * bool(
+            self.quarter_turns
+        )
+        return " and ".join(words) or "as it is"
+
+
+ORIENTATIONS = [Orientation(mirrored, turns) for mirrored in (False, True) for turns in range(4)]
+
+
+def turned(tma_map: TmaMap, orientation: Orientation) -> TmaMap:
+    rows, columns, entries = tma_map.rows, tma_map.columns, tma_map.entries
+    if orientation.mirrored:
+        entries = {(row, columns + 1 - column): entry for (row, column), entry in entries.items()}
+    for _ in range(orientation.quarter_turns):
+        entries = {(column, rows + 1 - row): entry for (row, column), entry in entries.items()}
+        rows, columns = columns, rows
+    return TmaMap(rows, columns, entries)
+
+
+def place(tma_map: TmaMap, grid: Sequence[Position], orientation: Orientation) -> dict[Place, Entry]:
+    """The entry of each position of the slide; `MapMismatch` where the sizes differ."""
+    shape = (max(core.row for core in grid), max(core.column for core in grid))
+    laid = turned(tma_map, orientation)
+    for candidate in (laid, _without_blank_edges(laid)):
+        if (candidate.rows, candidate.columns) == shape:
+            return candidate.entries
+    raise MapMismatch(
+        f"The map has {laid.rows} rows and {laid.columns} columns, but the slide's grid has {shape[0]} "
+        f"rows and "
+        f"{shape[1]} columns. {_advice(laid, grid, shape)}"
+    )
+
+
+def unnamed(entries: dict[Place, Entry], grid: Sequence[Position]) -> list[Position]:
+    """Cores with tissue where the map has a blank: the sign of a map that lies the wrong way round."""
+    return [core for core in grid if not core.missing and (core.row, core.column) not in entries]
+
+
+def better_orientation(tma_map: TmaMap, grid: Sequence[Position], chosen: Orientation) -> Orientation | None:
+    """Another way to lay the map, where its size fits and its blanks match the slide's gaps clearly
+    better.
+    """
+    misfits = {}
+    for orientation in ORIENTATIONS:
+        try:
+            misfits[orientation] = len(unnamed(place(tma_map, grid, orientation), grid))
+        except MapMismatch:
+            continue
+    best = min(misfits, key=misfits.__getitem__, default=None)
+    if best is None or chosen not in misfits:
+        return best
+    is_clear = misfits[chosen] - misfits[best] >= CLEARLY_BETTER or misfits[best] == 0 < misfits[chosen]
+    return best if is_clear else None
+
+
+def _without_blank_edges(laid: TmaMap) -> TmaMap:
+    rows, columns = zip(*laid.entries, strict=True)
+    top, left = min(rows) - 1, min(columns) - 1
+    entries = {(row - top, column - left): entry for (row, column), entry in laid.entries.items()}
+    return TmaMap(max(rows) - top, max(columns) - left, entries)
+
+
+def _advice(laid: TmaMap, grid: Sequence[Position], shape: Place) -> str:
+    if (laid.columns, laid.rows) == shape:
+        return "Rotate the map."
+    present = [core for core in grid if not core.missing]
+    empty = [f"row {row_name(row)}" for row in range(1, shape[0] + 1) if all(c.row != row for c in present)]
+    empty += [f"column {n}" for n in range(1, shape[1] + 1) if all(core.column != n for core in present)]
+    if empty and (shape[0] > laid.rows or shape[1] > laid.columns):
+        return (
+            f"The grid has no tissue in {', '.join(empty)}. If the map leaves such gaps out, remove "
+            f"them from the grid."
+        )
+    return "Mend the map, or add or remove rows and columns in the grid."

@@ -1,0 +1,1 @@
+"""Tissue microarrays: from an uploaded slide to a signed-off table of results."""

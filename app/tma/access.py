@@ -1,0 +1,51 @@
+"""Finding arrays and cores that are not in the bin, and locking those that are about to change."""
+
+from typing import Annotated
+
+from fastapi import Depends
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import joinedload
+
+from app.db import Session
+from app.errors import Conflict, NotFound
+from app.tma.tables import Core, TissueArray
+from app.web.dependencies import Db
+
+
+def find_array(array_id: int, db: Db) -> TissueArray:
+    """Writers take turns on an array, so that nothing slips in beside a sign-off or a new grid."""
+    array = db.find(TissueArray, array_id, what="array", lock=db.writable)
+    if array.deleted_at:
+        raise NotFound("This array is in the bin.")
+    return array
+
+
+def find_core(core_id: int, db: Db) -> Core:
+    find_array(db.find(Core, core_id, what="core").array_id, db)
+    return db.find(Core, core_id, what="core", lock=db.writable)
+
+
+VisibleArray = Annotated[TissueArray, Depends(find_array)]
+VisibleCore = Annotated[Core, Depends(find_core)]
+
+
+def require_open(array: TissueArray) -> None:
+    if array.signed_off_at:
+        raise Conflict("This array is signed off. Reopen it to change anything.")
+
+
+def cores_where(db: Session, *conditions: ColumnElement[bool]) -> list[Core]:
+    """Cores outside the bin, row by row, with their arrays, slides, patients, results and readings."""
+    query = (
+        select(Core)
+        .join(Core.array)
+        .where(TissueArray.deleted_at.is_(None), *conditions)
+        .options(joinedload(Core.array), joinedload(Core.slide), joinedload(Core.patient))
+        .options(joinedload(Core.result), joinedload(Core.readings))
+        .order_by(Core.array_id, Core.row, Core.column)
+    )
+    return list(db.scalars(query).unique())
+
+
+def cores_of(db: Session, array: TissueArray) -> list[Core]:
+    return cores_where(db, Core.array_id == array.id)

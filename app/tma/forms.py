@@ -1,0 +1,98 @@
+"""What the pages and the API take in."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from acinus.quickscore.measure import Call
+from acinus.quickscore.scales import marker_name
+from acinus.sheets.cells import parse_number
+from acinus.slides.source import MAX_SIDE
+from acinus.tma.entries import MAX_LABEL, Control, TissueCall
+from acinus.tma.grid import MAX_LINES, MAX_POSITIONS
+from acinus.tma.rollup import Method
+from app.db import LARGEST_ID
+from app.slides.schemas import SlidesIn
+from app.web.schemas import Input
+
+
+def _typed_percent(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return parse_number(value, low=0, high=100, units=("%",)) if value.strip() else None
+
+
+Blankable = BeforeValidator(lambda value: None if value == "" else value)
+Line = Annotated[str, Field(max_length=MAX_LABEL, pattern=r"^[^\x00-\x1f]*$")]
+RowId = Annotated[int, Field(ge=1, le=LARGEST_ID)]
+Pixels = Annotated[float, Field(ge=-MAX_SIDE, le=2 * MAX_SIDE)]
+
+
+class ArrayDetails(Input):
+    name: Line = ""
+    marker: Annotated[Line, Field(min_length=1, max_length=40), AfterValidator(marker_name)]
+    antibody_clone: Line = ""
+    staining_run: Line = ""
+
+
+class ArrayIn(ArrayDetails, SlidesIn):
+    slide_ids: list[RowId] = Field([], max_length=MAX_POSITIONS, description="In place of uploads.")
+    whole_slide: Annotated[bool | None, Blankable] = Field(None, description="Null: tell from the image.")
+    names_are_patients: bool = Field(False, description="Keep each spot's file name as its patient's id.")
+    sample_percent: float = Field(5, ge=0, le=100, description="Of the unflagged cores, to be read blind.")
+
+
+class PositionIn(Input):
+    id: RowId | None = Field(None, description="The core that this is; null for a new one.")
+    row: int = Field(ge=1, le=MAX_LINES)
+    column: int = Field(ge=1, le=MAX_LINES)
+    x: Pixels
+    y: Pixels
+    radius: Pixels = Field(gt=0)
+    missing: bool = False
+
+
+class GridIn(Input):
+    version: int = Field(description="The array's grid_version that was edited.")
+    positions: list[PositionIn] = Field(min_length=1, max_length=MAX_POSITIONS)
+
+
+class LayoutSource(Input):
+    array_id: RowId
+
+
+class CoreChange(Input):
+    """Fields that are left out stay as they are."""
+
+    patient: Line = ""
+    control: Annotated[Control | None, Blankable] = None
+
+
+class TissueCalls(Input):
+    core_ids: list[RowId] = Field([], max_length=MAX_POSITIONS)
+    tissue: Annotated[TissueCall | None, Blankable] = None
+
+
+class ReadingIn(Input):
+    """One of: qsp and qss; unscorable_reason; accept."""
+
+    qsp: int | None = None
+    qss: int | None = None
+    percent: Annotated[float | None, BeforeValidator(_typed_percent)] = None
+    unscorable_reason: Line = ""
+    accept: RowId | None = Field(None, description="The id of the result whose prediction is accepted.")
+    second: bool = Field(False, description="A second reading, which measures agreement and decides nothing.")
+
+
+class CorrectionIn(Input):
+    x: Pixels
+    y: Pixels
+    call: Call
+
+
+class Release(Input):
+    reason: str = Field(min_length=1, max_length=500, pattern=r"^[^\x00]*$")
+
+
+class RollupChoice(Input):
+    method: Method

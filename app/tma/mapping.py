@@ -1,0 +1,118 @@
+"""Saying whose each core is, and what it holds: from a map, or by hand."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from acinus.errors import AcinusError
+from acinus.sheets.cells import quoted
+from acinus.sheets.read import clean
+from acinus.tma import placing
+from acinus.tma.entries import Entry
+from acinus.tma.maps import TmaMap
+from acinus.tma.placing import MapMismatch, Orientation
+from app.accounts.tables import User
+from app.audit import trail
+from app.cases.patients import patients_by_label
+from app.db import Session, now
+from app.errors import Conflict
+from app.tma.access import cores_of, require_open
+from app.tma.arrays import name_digest
+from app.tma.forms import CoreChange, TissueCalls
+from app.tma.tables import Core, CoreState, Layout, TissueArray
+
+
+@dataclass(frozen=True)
+class Preview:
+    entries: dict[Core, Entry | None]
+    notes: tuple[str, ...]
+    mismatch: str = ""  # why it can't be confirmed
+    warnings: list[str] = field(default_factory=list)
+
+
+def preview(db: Session, array: TissueArray, tma_map: TmaMap, orientation: Orientation) -> Preview:
+    cores = cores_of(db, array)
+    if not cores:
+        raise Conflict("This array has no cores yet.")
+    try:
+        entries, warnings = (
+            _by_image(cores, tma_map) if tma_map.by_image else _by_place(array, cores, tma_map, orientation)
+        )
+    except MapMismatch as mismatch:
+        return Preview(dict.fromkeys(cores), tma_map.notes, str(mismatch))
+    if blank := [core.name for core, entry in entries.items() if core.has_tissue and not entry]:
+        warnings.append(
+            f"There is tissue where the map is blank: {', '.join(blank[:12])}{'…' * (len(blank) > 12)}."
+        )
+    return Preview(entries, tma_map.notes, warnings=warnings)
+
+
+def _by_place(
+    array: TissueArray, cores: list[Core], tma_map: TmaMap, orientation: Orientation
+) -> tuple[dict[Core, Entry | None], list[str]]:
+    if array.layout is Layout.NUMBERED_SPOTS:
+        raise MapMismatch("These spots have no positions. Give a list with the columns image and patient.")
+    grid = [core.position for core in cores]
+    placed = placing.place(tma_map, grid, orientation)
+    better = placing.better_orientation(tma_map, grid, orientation)
+    warnings = [f"The map's blanks match the slide's gaps better with the map {better}."] if better else []
+    return {core: placed.get((core.row, core.column)) for core in cores}, warnings
+
+
+def _by_image(cores: list[Core], tma_map: TmaMap) -> tuple[dict[Core, Entry | None], list[str]]:
+    digests = [core.name_digest for core in cores]
+    by_digest: dict[str | None, Entry] = {}
+    for name, entry in tma_map.by_image.items():
+        digest = name_digest(name) if len(cores) > 1 or digests[0] else None
+        if digests.count(digest) != 1 or digest in by_digest:
+            how_many = "no image" if digest not in digests else "more than one image or row"
+            raise MapMismatch(f"The map names {quoted(name)}, and there is {how_many} of that name.")
+        by_digest[digest] = entry
+    return {core: by_digest.get(core.name_digest) for core in cores}, []
+
+
+def confirm(db: Session, array: TissueArray, shown: Preview, *, grid_version: int, by: User) -> None:
+    require_open(array)
+    if grid_version != array.grid_version:
+        raise Conflict("The grid has changed since the preview. Reload the page and look again.")
+    if shown.mismatch:
+        raise MapMismatch(shown.mismatch)
+    assign(db, array, shown.entries)
+    trail.record(db, by, "confirmed the map", array.subject)
+
+
+def assign(db: Session, array: TissueArray, entries: Mapping[Core, Entry | None]) -> None:
+    """A person's tissue call is about the tissue, so it outlasts any map."""
+    # An erased patient must not come back with an old map.
+    given = {core: entry or Entry() for core, entry in entries.items() if core.state is not CoreState.ERASED}
+    patients = patients_by_label(db, [entry.patient for entry in given.values() if entry.patient])
+    for core, entry in given.items():
+        core.patient, core.control = patients.get(entry.patient or ""), entry.control
+        if core.tissue_by_id is None:
+            core.tissue = entry.tissue
+    array.mapped_at = now()
+
+
+def change_core(db: Session, core: Core, change: CoreChange, *, by: User) -> None:
+    require_open(core.array)
+    if "patient" in change.model_fields_set:
+        label = clean(change.patient)
+        core.patient = patients_by_label(db, [label])[label] if label else None
+    if "control" in change.model_fields_set:
+        core.control = change.control
+    if core.control and core.patient:
+        raise AcinusError("A control core is no patient's. Clear one or the other.")
+    trail.record(db, by, "changed", core.subject)
+
+
+def call_tissue(db: Session, array: TissueArray, calls: TissueCalls, *, by: User) -> int:
+    require_open(array)
+    wanted = set(calls.core_ids)
+    cores = [core for core in cores_of(db, array) if core.id in wanted and core.has_tissue]
+    if not wanted:
+        raise AcinusError("Select some cores first.")
+    if len(cores) < len(wanted):
+        raise AcinusError("Some of these cores are missing, or are not of this array.")
+    for core in cores:
+        core.tissue, core.tissue_by_id = calls.tissue, by.id if calls.tissue else None
+    trail.record(db, by, "called the tissue", array.subject, f"{len(cores)} {calls.tissue or 'uncalled'}")
+    return len(cores)
