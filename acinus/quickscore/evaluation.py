@@ -10,12 +10,14 @@ from typing import Any, Self
 import numpy as np
 
 from acinus.arrays import FloatArray, IntArray
+from acinus.errors import AcinusError
 from acinus.quickscore.measure import Measurement
 from acinus.quickscore.model import Model
 from acinus.quickscore.scales import QSP_RANKS, QSS_RANKS, QUICKSCORE
 from acinus.quickscore.score import DEFAULT_THRESHOLD_BITS, Policy, Score, from_posteriors
 
 DEFAULT_TARGET_ERROR = 0.30  # the intra-observer disagreement in Amaral et al.
+FEWEST_EXAMPLES = 3
 FEWEST_FOR_THRESHOLD = 30
 
 
@@ -90,6 +92,14 @@ class Evaluation:
     cutoffs: list[CutoffErrors]
     unflagged_share: float  # under the whole policy, not entropy alone
     unflagged_qsp_error: float | None
+
+
+def require_enough(examples: int) -> None:
+    if examples < FEWEST_EXAMPLES:
+        raise AcinusError(
+            f"Retraining needs at least {FEWEST_EXAMPLES} scorable cores with a reader's own scores, "
+            f"and there are {examples}. Predictions that were only accepted don't count."
+        )
 
 
 def errors(truth: IntArray, predicted: IntArray, weights: FloatArray, *, ranks: int) -> Errors:

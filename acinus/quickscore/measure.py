@@ -120,9 +120,8 @@ def select(
     """Apply regions and corrections. Of two corrections to one nucleus, the later holds."""
     xy, calls = _place(corrections, nuclei, mpp=mpp)
     added = (0, len(xy) - len(nuclei))
-    kind, dab, positive, borderline = (
-        np.pad(column, added) for column in (nuclei.type, nuclei.dab, nuclei.positive, _borderline(nuclei))
-    )
+    kind, dab = np.pad(nuclei.type, added), np.pad(nuclei.dab, added)
+    positive, borderline = np.pad(nuclei.positive, added), np.pad(_borderline(nuclei), added)
     inside = _inside(xy, roi, exclusions)
     counted = kind == NucleusType.EPITHELIAL
     others = kind != NucleusType.INFLAMMATORY

@@ -54,7 +54,7 @@ def detect(balanced: Rgb) -> Detected:
     blue = (dab <= haematoxylin) & (haematoxylin > LEAST_DENSITY)
     grey = cv2.cvtColor(smooth, cv2.COLOR_RGB2GRAY)
     hue = cv2.transform(smooth, np.array([[-1, -1, 2, HUE_SPAN]]) * 255 / (2 * HUE_SPAN))
-    derived = [(grey, blue), (grey, brown), (hue, blue | brown), (~hue, blue | brown)]
+    derived = [(grey, blue), (grey, brown), (hue, blue | brown), (255 - hue, blue | brown)]
 
     labels: Labels = np.zeros(grey.shape, np.int32)
     count = 0
@@ -116,4 +116,4 @@ def is_regular(outline: Contour) -> bool:
 
 def _outer_outlines(mask: ByteArray) -> list[Contour]:
     outlines, tree = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    return [outlines[index] for index in np.flatnonzero(tree[0, :, 3] < 0)] if outlines else []
+    return [outlines[index] for index in np.flatnonzero(tree[0, :, 3] < 0).tolist()] if outlines else []

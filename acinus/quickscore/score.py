@@ -78,7 +78,8 @@ class Score:
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
         fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
-        return cls(**fields | {"status": Status(stored["status"])})
+        fields["status"] = Status(stored["status"])
+        return cls(**fields)
 
 
 def score(measurement: Measurement, model: Model | None = None, policy: Policy | None = None) -> Score:

@@ -6,10 +6,9 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from acinus.arrays import FloatArray
-from acinus.errors import AcinusError
 from acinus.ordinal.laplace import Parameters
 from acinus.ordinal.regression import Fitted, fit
-from acinus.quickscore.evaluation import Example, HeldOut
+from acinus.quickscore.evaluation import Example, HeldOut, require_enough
 from acinus.quickscore.model import (
     DAB_RANGE,
     FeatureMethod,
@@ -22,7 +21,6 @@ from acinus.quickscore.model import (
 from acinus.quickscore.proportion import log_odds
 from acinus.quickscore.score import why_unscorable
 
-FEWEST_EXAMPLES = 3
 GRID_SIDE = {1: 64, 2: 40, 4: 10}  # by the number of inputs
 
 
@@ -31,11 +29,7 @@ def train(
 ) -> tuple[Model, list[HeldOut]]:
     """The model, and each example's leave-one-out posteriors. Spots that cannot be scored are passed over."""
     examples = [example for example in examples if not why_unscorable(example.measurement)]
-    if len(examples) < FEWEST_EXAMPLES:
-        raise AcinusError(
-            f"Retraining needs at least {FEWEST_EXAMPLES} scorable cores with a reader's own scores, "
-            f"and there are {len(examples)}. Predictions that were only accepted don't count."
-        )
+    require_enough(len(examples))
     prior = Model.prior(method)
     measurements = [example.measurement for example in examples]
     qsp, qss = np.array([(example.qsp, example.qss) for example in examples]).T
@@ -72,10 +66,8 @@ def _tabulate(fitted: Fitted, x: FloatArray, first_range: FloatArray) -> Ranker:
     shift, variance = (part.reshape(grid.shape[:-1]) for part in fitted.latent(grid.reshape(-1, len(low))))
     shift = _rising(grid[..., 0] + shift, 1 / (variance + 1e-9)) - grid[..., 0]
     parameters = fitted.parameters
-    tables = (low, high, shift, variance)
-    return Ranker(
-        parameters.thresholds.tolist(), float(parameters.noise_sd), *(part.tolist() for part in tables)
-    )
+    tables = low.tolist(), high.tolist(), shift.tolist(), variance.tolist()
+    return Ranker(parameters.thresholds.tolist(), float(parameters.noise_sd), *tables)
 
 
 def _rising(values: FloatArray, weights: FloatArray) -> FloatArray:

@@ -1,0 +1,18 @@
+from app.calibration import service
+from app.calibration.scorer import KIND
+from app.db import Session
+from app.learning.requests import training_requested
+from app.learning.versions import active_changed
+from app.tma.scoring import rescore_marker
+
+
+@training_requested.connect
+def retrain(db: Session, kind: str) -> None:
+    if kind == KIND:
+        service.retrain_all(db)
+
+
+@active_changed.connect
+def rescore(db: Session, kind: str, marker: str) -> None:
+    if kind == KIND:
+        rescore_marker(db, marker)
