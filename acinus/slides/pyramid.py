@@ -11,7 +11,7 @@ from acinus.slides.formats.detect import decoding, open_source
 if TYPE_CHECKING:
     from acinus.slides.reader import Slide
 
-TILE_SIDE = 512
+TILE_SIDE = 256
 MAX_PIXELS_WITHOUT_PYRAMID = 25_000_000
 FIRST_REDUCTION = 4
 

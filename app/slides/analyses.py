@@ -1,5 +1,7 @@
 """Stored segmentations: computed outside a transaction, recorded inside one, and in time stale."""
 
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,8 +38,12 @@ def compute(
     stain: Stain,
     method: str = "network",
     margin: int = 0,
+    amend: Callable[[Segmentation], Segmentation] | None = None,
 ) -> Computed:
-    """Segment a box of a slide, by default all of it, and write the result to the data folder."""
+    """Segment a box of a slide, by default all of it, and write the result to the data folder.
+
+    `amend` may change the result before it is written, and says so by adding "+…" to its model's name.
+    """
     from acinus.tissue.segment import Method, check_size, segment  # onnxruntime stays out of the web process
 
     if slide.state is SlideState.NEEDS_SCALE:
@@ -49,6 +55,8 @@ def compute(
         check_size(box.width, box.height, mpp=pixels.require_mpp())
         field = pixels.field(box.grown(margin))
     segmentation = segment(field, stain=stain, method=Method(method))
+    if amend:
+        segmentation = amend(segmentation)
 
     def write(path: Path) -> None:
         storage.save(segmentation, path)
@@ -115,15 +123,20 @@ def current_models() -> dict[str, str]:
 
 def is_stale() -> ColumnElement[bool]:
     """True of an analysis by an earlier model, or at a scale that has since been corrected."""
-    return or_(
-        Analysis.model.not_in(current_models().values()), Analysis.slide.has(Slide.mpp != Analysis.mpp)
-    )
+    current = or_(*((Analysis.model + "+").startswith(f"{model}+") for model in current_models().values()))
+    return or_(~current, Analysis.slide.has(Slide.mpp != Analysis.mpp))
 
 
 def counts_by_model(db: Session) -> list[tuple[str, int, int]]:
     """Each model version, with how many analyses it made and how many of them are stale."""
     query = select(Analysis.model, func.count(), func.count().filter(is_stale())).group_by(Analysis.model)
-    return [(model, total, stale) for model, total, stale in db.execute(query.order_by(Analysis.model))]
+    totals: Counter[str] = Counter()
+    stale: Counter[str] = Counter()
+    for name, made, outdated in db.execute(query):
+        model = name.partition("+")[0]
+        totals[model] += made
+        stale[model] += outdated
+    return [(model, totals[model], stale[model]) for model in sorted(totals)]
 
 
 def reanalyse_stale(db: Session, *, by: User | None) -> int:

@@ -1,5 +1,7 @@
 """Choosing the decoder from a file's content. Each is imported only when a file needs it."""
 
+import errno
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -46,7 +48,9 @@ def decoding() -> Iterator[None]:
         yield
     except (AcinusError, MemoryError):
         raise
-    except Exception:
+    except Exception as error:
+        if os.strerror(errno.ENOSPC) in str(error):  # libvips passes on only the words
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from None
         raise DamagedError from None
 
 

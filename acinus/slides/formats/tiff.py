@@ -89,7 +89,7 @@ class _Planes:
         self.lock = lock
         self.pages = [series.pages[0]]
         if key.samplesperpixel == 1 and key.photometric != Photometric.PALETTE:
-            channels = series.sizes.get("C", 1)
+            channels = series.shape[series.axes.index("C")] if "C" in series.axes else 1
             if channels != 3 or len(series.pages) != 3:
                 raise SlideError(GREYSCALE if channels == 1 else FLUORESCENCE)
             self.pages = list(series.pages)
