@@ -1,0 +1,61 @@
+"""Describing a part of an image: a drawn region, or the most atypical part of a whole slide."""
+
+from dataclasses import fields, replace
+from pathlib import Path
+
+import numpy as np
+from shapely.geometry.base import BaseGeometry
+
+from acinus.errors import AcinusError
+from acinus.morphology.atypia import atypia
+from acinus.retrieval.description import Description, describe
+from acinus.retrieval.encoder import Encoder
+from acinus.slides.field import Box, Field
+from acinus.slides.reader import Slide, open_slide
+from acinus.slides.regions import bounding_box, contains, rasterise
+from acinus.slides.survey import survey
+from acinus.tissue.result import Nuclei, Segmentation, Stain, Tissue
+from acinus.tissue.segment import COARSEST_MPP, LARGEST_AREA_MM2, LONGEST_SIDE_MM, check_size, segment
+
+
+def is_whole_slide(box: Box, mpp: float) -> bool:
+    """Whether it is fine enough to be analysed, but too large to be analysed as one."""
+    across, down = box.width * mpp / 1000, box.height * mpp / 1000
+    return mpp <= COARSEST_MPP and (across * down > LARGEST_AREA_MM2 or max(across, down) > LONGEST_SIDE_MM)
+
+
+def describe_region(slide: Slide, geometry: BaseGeometry, encoder: Encoder | None) -> Description:
+    """What lies inside a shape, given in slide pixels, as if there were only glass around it."""
+    box = bounding_box(geometry)
+    check_size(box.width, box.height, mpp=slide.require_mpp())
+    field = slide.field(box)
+    segmentation = _inside(segment(field, stain=Stain.HE), geometry)
+    rgb = np.where(rasterise(geometry, field.frame)[..., None], field.rgb, np.uint8(255))
+    return _describe_tissue(replace(field, rgb=rgb), segmentation, encoder)
+
+
+def describe_file(path: Path, *, mpp: float | None = None, encoder: Encoder | None) -> Description:
+    """An image as a whole; or, if that is too large, its most atypical square millimetre."""
+    with open_slide(path, mpp=mpp) as slide:
+        whole = is_whole_slide(slide.box, slide.require_mpp())
+        boxes = [patch.box for patch in survey(slide)] if whole else [slide.box]
+        if not boxes:
+            raise AcinusError("No tissue was found on the slide.")
+        check_size(boxes[0].width, boxes[0].height, mpp=slide.require_mpp())
+        parts = ((field, segment(field, stain=Stain.HE)) for field in map(slide.field, boxes))
+        field, segmentation = max(parts, key=lambda part: whole and atypia(part[1]))
+    return _describe_tissue(field, segmentation, encoder)
+
+
+def _describe_tissue(field: Field, segmentation: Segmentation, encoder: Encoder | None) -> Description:
+    if not len(segmentation.nuclei):
+        raise AcinusError("No nuclei were found, so there is no tissue to match.")
+    return describe(field, segmentation, encoder)
+
+
+def _inside(segmentation: Segmentation, geometry: BaseGeometry) -> Segmentation:
+    kept = contains(geometry, segmentation.nuclei.xy)
+    new_labels = np.concatenate([[0], kept.cumsum() * kept]).astype(np.int32)
+    tissue = np.where(rasterise(geometry, segmentation.frame), segmentation.tissue, np.uint8(Tissue.GLASS))
+    nuclei = Nuclei(*(getattr(segmentation.nuclei, column.name)[kept] for column in fields(Nuclei)))
+    return replace(segmentation, labels=new_labels[segmentation.labels], tissue=tissue, nuclei=nuclei)

@@ -1,0 +1,1 @@
+"""Finding comparable prostate cases, and training the ranker that finds them."""

@@ -1,0 +1,29 @@
+from collections.abc import Callable
+
+from acinus.retrieval.model import Method
+from acinus.slides.field import Field
+from acinus.tissue.result import Segmentation
+from app.cases.signals import describing
+from app.db import Session
+from app.learning import versions
+from app.learning.requests import training_requested
+from app.library import Library
+from app.matching import describe, retraining
+from app.matching.index import KIND
+from app.slides.tables import Analysis
+
+
+@describing.connect
+def _describe(
+    library: Library, field: Field, segmentation: Segmentation
+) -> Callable[[Session, Analysis], None]:
+    described = describe.describe(field, segmentation, settings=library.settings)
+    return lambda db, analysis: describe.store(db, analysis, described)
+
+
+@training_requested.connect
+def _train(db: Session, kind: str) -> None:
+    """By the method of the version in use, as the admin's page proposes."""
+    if kind == KIND:
+        active = versions.active(db, KIND)
+        retraining.request(db, Method(active.evaluation["method"]) if active else Method.EXPECTED, by=None)

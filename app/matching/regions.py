@@ -1,0 +1,91 @@
+"""Regions of a case's slide as queries of their own."""
+
+from typing import Any
+
+from shapely.geometry import shape
+from sqlalchemy import delete
+
+from acinus.errors import AcinusError
+from acinus.slides.errors import ScaleError
+from app.accounts.tables import User
+from app.cases.regions import SMALLEST_SIDE_UM
+from app.cases.tables import Case
+from app.db import Session
+from app.errors import NotFound
+from app.jobs import service as jobs
+from app.jobs.running import Running
+from app.jobs.tables import Job, Queue
+from app.matching import describe
+from app.matching.tables import StoredDescription
+from app.slides import regions as slide_regions
+from app.slides import service as slides
+from app.slides.tables import Region, RegionKind, Slide
+
+
+def of(db: Session, case: Case) -> list[Region]:
+    return [
+        region
+        for region in slide_regions.on_slide(db, case.slide_id, case.box)
+        if region.kind is RegionKind.ROI
+    ]
+
+
+def find(db: Session, case: Case, region_id: int) -> Region:
+    region = db.find(Region, region_id, what="region")
+    elsewhere = region.slide_id != case.slide_id or (case.box and not case.box.intersection(region.box))
+    if elsewhere or region.removed_at or region.kind is not RegionKind.ROI:
+        raise NotFound("This case has no such region.")
+    return region
+
+
+def draw(db: Session, case: Case, geometry: dict[str, Any], *, by: User) -> Region:
+    """Keep a shape as a region of the slide, so that it can be searched by."""
+    shapes = slide_regions.drawn(geometry, RegionKind.ROI)
+    if len(shapes) != 1:
+        raise AcinusError("A region is one shape that encloses an area.")
+    (region,) = slide_regions.add(db, case.slide, shapes, by=by)
+    return region
+
+
+def request(db: Session, case: Case, region_id: int) -> Job:
+    region = find(db, case, region_id)
+    if case.slide.mpp is None:
+        raise ScaleError(case.slide.problem)
+    if min(region.width, region.height) * case.slide.mpp < SMALLEST_SIDE_UM:
+        raise AcinusError(f"A region must be at least {SMALLEST_SIDE_UM} µm each way to hold a pattern.")
+    return jobs.enqueue(
+        db,
+        "matching.describe_region",
+        subject=_subject(region_id),
+        queue=Queue.INTERACTIVE,
+        region_id=region_id,
+    )
+
+
+def job_of(db: Session, region_id: int) -> Job | None:
+    return jobs.latest(db, _subject(region_id))
+
+
+def _subject(region_id: int) -> str:
+    return f"region:{region_id}"
+
+
+def describe_region(job: Running, region_id: int) -> None:
+    from acinus.retrieval import regions  # onnxruntime stays out of the web process
+    from acinus.retrieval.encoder import open_encoder
+    from acinus.tissue.segment import model_version
+
+    with job.library.read() as db:
+        if (region := db.get(Region, region_id)) is None:
+            return
+        slide = db.get_one(Slide, region.slide_id)
+        excluded = slide_regions.selection(db, slide.id, region.box).excluded
+    geometry = shape(region.geometry) - excluded if excluded else shape(region.geometry)
+    if geometry.is_empty:
+        raise AcinusError("All of this region is excluded.")
+    with slides.open_slide(job.library, slide) as pixels:
+        described = regions.describe_region(pixels, geometry, open_encoder(job.library.settings.encoder))
+    with job.finish() as db:
+        db.execute(delete(StoredDescription).filter_by(region_id=region_id))
+        if db.get(Region, region_id):
+            db.add(describe.pack(described, region_id=region_id, mpp=slide.mpp, segmentation=model_version()))
