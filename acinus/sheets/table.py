@@ -98,7 +98,7 @@ def read_table(source: Source, columns: Sequence[Column]) -> Table:
     Raises `SheetError` where there is no such table. Problems in single cells are left in `Table.problems`:
     parse every record, then call `raise_problems`.
     """
-    spellings = {fold(word): column for column in columns for word in (column.name, *column.aliases)}
+    spellings = _spellings(columns)
     candidates = [_best_header(rows, spellings) for rows in read_worksheets(source)]
     fit, rows = max(candidates, key=lambda candidate: candidate[0])
     table = _table(rows[0], spellings, columns)
@@ -117,6 +117,15 @@ def read_table(source: Source, columns: Sequence[Column]) -> Table:
         commas = any(_DECIMAL_COMMA.search(record.cells[at]) for record in table.records)
         table.decimal_marks[name] = "," if commas else "."
     return table
+
+
+def column_for(heading: str, columns: Sequence[Column]) -> Column | None:
+    """The column that `read_table` would take `heading` for."""
+    return _match(heading, _spellings(columns))
+
+
+def _spellings(columns: Sequence[Column]) -> dict[str, Column]:
+    return {fold(word): column for column in columns for word in (column.name, *column.aliases)}
 
 
 def _match(heading: str, spellings: dict[str, Column]) -> Column | None:

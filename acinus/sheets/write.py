@@ -36,6 +36,13 @@ def write_sheet(path: Path, headings: Sequence[str], rows: Rows) -> None:
         raise AcinusError(f"{path} cannot be written: {error.strerror}.") from error
 
 
+def to_pasted(rows: Rows) -> str:
+    """The text that a spreadsheet would put on the clipboard: for a text box, never for a file."""
+    text = io.StringIO()
+    csv.writer(text, dialect="excel-tab").writerows(rows)
+    return text.getvalue()
+
+
 def _plain(headings: Sequence[str], rows: Rows) -> Iterator[list[Cell]]:
     """Flags as 0 or 1, and an empty cell for what is not a finite number."""
     for row in itertools.chain([headings], rows):

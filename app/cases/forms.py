@@ -68,7 +68,7 @@ class Clinical(Input):
 
 class CaseEdit(Clinical):
     label: Label
-    patient: Label
+    patient: Annotated[str, Field(max_length=TEXT_LENGTH), Tidy]
     version: int = Field(ge=0, lt=2**31, description="The case's version when it was read")
 
 

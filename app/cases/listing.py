@@ -82,7 +82,9 @@ def search(db: Session, query: CaseQuery, *, user: User) -> Found:
     ids = chosen.with_only_columns(Case.id).order_by(Case.id.desc()).offset(skipped).limit(COUNTED_AHEAD + 1)
     ahead = db.scalars(ids).all()
     page = select(Case).where(Case.id.in_(ahead[:PAGE_SIZE])).order_by(Case.id.desc())
-    items = db.scalars(page.options(*map(joinedload, (Case.patient, Case.slide, Case.shown_reading))))
+    items = db.scalars(
+        page.options(*map(joinedload, (Case.patient, Case.slide, Case.analysis, Case.shown_reading)))
+    )
     before = (
         skipped if ahead or not skipped else db.scalar(select(func.count()).select_from(chosen.subquery()))
     )

@@ -27,3 +27,12 @@ def patients_by_label(db: Session, labels: Iterable[str]) -> dict[str, Patient]:
             db.add(known.setdefault(label.casefold(), Patient(label=label)))
     db.flush()
     return {label: known[label.casefold()] for label in labels}
+
+
+def own_patient(case_label: str) -> str:
+    """The label for a case whose patient is not known. It must not meet a real patient's id by chance."""
+    return f"Patient of {case_label}"
+
+
+def patient_labelled(db: Session, label: str) -> Patient | None:
+    return db.scalar(select(Patient).filter_by(key=label.casefold()))

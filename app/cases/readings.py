@@ -16,29 +16,45 @@ from app.cases.forms import Findings
 from app.cases.search_text import refresh_search_text
 from app.cases.tables import Case, CaseState, Reading, SuggestionView
 from app.db import Session, now
-from app.errors import NotFound
+from app.errors import Forbidden, NotFound
 
 
 def record(db: Session, case: Case, findings: Findings, *, by: User, sign: bool = False) -> Reading:
     """Add a reading. With `sign`, it also becomes the reference, unless another reader disagrees with it."""
     saw_suggestion = db.get(SuggestionView, (case.id, by.id)) is not None
-    values = findings.model_dump(include=set(Findings.model_fields))
-    reading = Reading(**values, reader_id=by.id, reader_name=by.name, saw_suggestion=saw_suggestion)
-    case.readings.append(reading)
-    db.flush()
-    summarise(case, reading)
-    trail.record(db, by, "scored", case.subject, f"reading:{reading.id}")
+    reading = add(
+        db, case, findings, reader_name=by.name, reader_id=by.id, saw_suggestion=saw_suggestion, by=by
+    )
     if sign and not case.readers_disagree:
         sign_off(db, case, reading.id, by=by)
     return reading
 
 
-def summarise(case: Case, newest: Reading) -> None:
+def add(
+    db: Session,
+    case: Case,
+    findings: Findings,
+    *,
+    reader_name: str,
+    reader_id: int | None = None,
+    saw_suggestion: bool | None = None,
+    by: User | None,
+) -> Reading:
+    values = {name: getattr(findings, name) for name in Findings.model_fields}
+    reading = Reading(**values, reader_id=reader_id, reader_name=reader_name, saw_suggestion=saw_suggestion)
+    case.readings.append(reading)
+    db.flush()
+    _summarise(case, reading)
+    trail.record(db, by, "scored", case.subject, f"reading:{reading.id}")
+    return reading
+
+
+def _summarise(case: Case, newest: Reading) -> None:
     """Bring up to date what the case list shows and searches, after `newest` was added."""
     others = [reading for reading in latest_by_reader(case.readings) if reading.reader != newest.reader]
     if case.reference_reading_id is None:
         case.shown_reading_id = newest.id
-        case.readers_disagree = any(differences(*pair) for pair in combinations([*others, newest], 2))
+        case.readers_disagree = bool(disputed([*others, newest]))
     else:
         # A sign-off settles what was said before it, so only what was said since counts against it.
         reference = next(reading for reading in case.readings if reading.id == case.reference_reading_id)
@@ -63,18 +79,22 @@ def differences(first: Reading, second: Reading) -> list[str]:
     return [key for key, (a, b) in pairs.items() if a is not None and b is not None and a != b]
 
 
+def disputed(readings: Iterable[Reading]) -> set[str]:
+    """The criteria on which any two of the readings differ."""
+    return {key for pair in combinations(readings, 2) for key in differences(*pair)}
+
+
 def sign_off(db: Session, case: Case, reading_id: int, *, by: User) -> None:
     """Make one of the case's readings its reference. With its first sign-off, a case joins the library."""
-    reading = next((reading for reading in case.readings if reading.id == reading_id), None)
-    if reading is None:
+    if all(reading.id != reading_id for reading in case.readings):
         raise NotFound("This case has no such reading.")
     case.is_reference = case.is_reference or case.reference_reading_id is None
-    make_reference(db, case, reading, by=by)
-    trail.record(db, by, "signed off", case.subject, f"reading:{reading.id}")
+    make_reference(db, case, reading_id, by=by)
+    trail.record(db, by, "signed off", case.subject, f"reading:{reading_id}")
 
 
-def make_reference(db: Session, case: Case, reading: Reading, *, by: User | None) -> None:
-    case.reference_reading_id = case.shown_reading_id = reading.id
+def make_reference(db: Session, case: Case, reading_id: int, *, by: User | None) -> None:
+    case.reference_reading_id = case.shown_reading_id = reading_id
     case.signed_off_by_id, case.signed_off_at = by and by.id, now()
     case.readers_disagree = False
     db.expire(case, ["reference_reading", "shown_reading", "signed_off_by"])
@@ -82,7 +102,7 @@ def make_reference(db: Session, case: Case, reading: Reading, *, by: User | None
     changes.note(db, case)
 
 
-def set_reference(db: Session, case: Case, is_reference: bool, *, by: User) -> None:
+def set_reference(db: Session, case: Case, is_reference: bool, *, by: User | None) -> None:
     """Join or leave the reference library."""
     if is_reference and case.reference_reading_id is None:
         raise AcinusError("Sign off a reading first: a reference needs known scores.")
@@ -134,3 +154,8 @@ def note_suggestion_seen(db: Session, case: Case, user: User) -> None:
             writer.add(SuggestionView(case_id=case.id, user_id=user.id))
 
     db.after_commit(write, key=(SuggestionView, case.id, user.id))
+
+
+def require_sighted(db: Session, case: Case, user: User) -> None:
+    if is_blind(db, case, user):
+        raise Forbidden("Blind mode hides this until you have scored the case.")

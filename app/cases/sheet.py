@@ -1,6 +1,7 @@
 """The sheet of cases: its columns, and its rows as checked values."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -11,7 +12,8 @@ from acinus.sheets.cells import fold, is_unknown, parse_flag, parse_whole, quote
 from acinus.sheets.read import Source
 from acinus.sheets.table import Column, Record, Table, read_table
 from acinus.slides.field import Box
-from app.cases.forms import LABEL_LENGTH, MAX_AGE, MAX_PSA, PSA_UNITS, Clinical, Findings
+from acinus.slides.scale import ENTERED_MPP
+from app.cases.forms import LABEL_LENGTH, MAX_AGE, MAX_PSA, PSA_UNITS, TEXT_LENGTH, Clinical, Findings
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -44,7 +46,8 @@ COLUMNS = (
     Column("prior_treatment", ("previous treatment",)),
     Column("outcome"),
 )
-RESERVED_HEADINGS = {fold(word) for column in COLUMNS for word in (column.name, *column.aliases)}
+_USUAL = {"case", "patient", "image", "mpp", *Findings.model_fields, *Clinical.model_fields}
+USUAL_HEADINGS = [column.name for column in COLUMNS if column.name in _USUAL]
 # Headings of direct identifiers. Clinical data is shown to every user beside every match, so these stay out.
 IDENTIFIERS = {"name", "patientname", "surname", "firstname", "lastname", "dateofbirth", "dob", "birthdate"}
 
@@ -61,8 +64,8 @@ class CaseRow:
     clinical: Clinical
     findings: Findings | None  # None where nothing is scored
     reader: str | None
-    signed_off: bool
-    in_library: bool
+    signed_off: bool | None  # None where the sheet does not say
+    in_library: bool | None
 
 
 def read_cases(source: Source) -> tuple[Table, list[CaseRow]]:
@@ -81,22 +84,24 @@ def _row(record: Record) -> CaseRow:
     return CaseRow(
         record=record,
         label=record.parse("case", _label) or "",
-        patient=None if is_unknown(record.text("patient")) else record.parse("patient", _label),
+        patient=None
+        if is_unknown(record.text("patient"))
+        else record.parse("patient", partial(_label, most=TEXT_LENGTH)),
         image=record.text("image") or None,
         checksum=record.text("image_checksum").lower() or None,
-        mpp=record.number("mpp", low=0.01, high=100),
+        mpp=record.number("mpp", low=ENTERED_MPP[0], high=ENTERED_MPP[1]),
         box=_box(record),
         clinical=_clinical(record),
         findings=_findings(record),
         reader=record.parse("reader", _label),
-        signed_off=record.parse("signed_off", parse_flag) is not False,
-        in_library=record.parse("in_library", parse_flag) is not False,
+        signed_off=record.parse("signed_off", parse_flag),
+        in_library=record.parse("in_library", parse_flag),
     )
 
 
-def _label(text: str) -> str:
-    if len(text) > LABEL_LENGTH:
-        raise AcinusError(f"this is longer than {LABEL_LENGTH} characters.")
+def _label(text: str, *, most: int = LABEL_LENGTH) -> str:
+    if len(text) > most:
+        raise AcinusError(f"this is longer than {most} characters.")
     return text
 
 

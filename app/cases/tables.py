@@ -10,6 +10,7 @@ from acinus.retrieval.criteria import MORPHOLOGIC, Gleason
 from acinus.slides.field import Box
 from app.accounts.tables import User
 from app.db import Base, Created, Id
+from app.jobs.tables import Queue
 from app.slides.tables import Analysis, Slide
 
 
@@ -60,8 +61,11 @@ class Case(Labelled, Base):
 
     state: Mapped[CaseState] = mapped_column(default=CaseState.WAITING)
     failure: Mapped[str | None]
+    queue: Mapped[Queue] = mapped_column(default=Queue.BATCH)  # for its analysis, once its slide is ready
     classical: Mapped[bool] = mapped_column(default=False)  # segmented by colour and shape, not the network
-    analysis_id: Mapped[int | None] = mapped_column(ForeignKey("analyses.id"), index=True)
+    analysis_id: Mapped[int | None] = mapped_column(
+        ForeignKey("analyses.id", ondelete="SET NULL"), index=True
+    )
 
     age: Mapped[int | None]
     surgery_type: Mapped[str | None]
@@ -170,6 +174,29 @@ class Reading(Base):
     def reader(self) -> int | str:
         """What the readings of one reader have in common."""
         return self.reader_id or self.reader_name
+
+
+class CoreGrid(Base):
+    """The cores that were found on a case's slide, where that is a tissue microarray."""
+
+    __tablename__ = "core_grids"
+
+    case_id: Mapped[int] = mapped_column(ForeignKey("cases.id", ondelete="CASCADE"), primary_key=True)
+    positions: Mapped[list[Any]]
+
+
+class SheetImport(Base):
+    """A sheet that waits to be confirmed. Once it is, only the batch of its analyses is kept."""
+
+    __tablename__ = "sheet_imports"
+
+    id: Mapped[Id]
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)
+    sheet: Mapped[bytes | None]
+    images: Mapped[dict[str, Any]] = mapped_column(default=dict)  # the id of each uploaded name's slide
+    batch: Mapped[str | None]
+    outcome: Mapped[str] = mapped_column(default="")
+    created_at: Mapped[Created]
 
 
 class SuggestionView(Base):

@@ -1,0 +1,86 @@
+"""An H&E tissue microarray, de-arrayed into a case for each core."""
+
+from dataclasses import dataclass
+
+from acinus.errors import AcinusError
+from acinus.slides.field import Box
+from acinus.tma import placing
+from acinus.tma.entries import Entry
+from acinus.tma.grid import Position, position_name
+from acinus.tma.maps import read_map
+from app.accounts.tables import User
+from app.cases import service
+from app.cases.forms import LABEL_LENGTH
+from app.cases.tables import Case, CoreGrid
+from app.db import Session
+from app.errors import Conflict
+from app.jobs.service import enqueue
+from app.jobs.tables import Job, Queue
+from app.slides.service import require_viewable
+
+FIND_CORES = "cases.find_cores"
+
+
+@dataclass(frozen=True)
+class Core:
+    name: str
+    box: Box
+    patient: str | None
+    control: bool
+
+
+@dataclass(frozen=True)
+class Layout:
+    cores: list[Core]  # those with tissue
+    doubt: str | None  # why the map may lie the wrong way round
+
+
+def find_cores(db: Session, case: Case) -> Job:
+    require_viewable(case.slide)
+    if case.box:
+        raise AcinusError("This case is only a part of its slide. Open the case of the whole slide.")
+    return enqueue(db, FIND_CORES, subject=case.subject, queue=Queue.INTERACTIVE, case_id=case.id)
+
+
+def has_cores(db: Session, case: Case) -> bool:
+    return db.get(CoreGrid, case.id) is not None
+
+
+def layout(db: Session, case: Case, tma_map: str, orientation: placing.Orientation) -> Layout:
+    """The cores, with their patients unless the map is empty."""
+    if (grid := db.get(CoreGrid, case.id)) is None:
+        raise Conflict("The cores of this slide have not been found yet.")
+    positions = [Position(**values) for values in grid.positions]
+    entries, doubt = {}, None
+    if tma_map.strip():
+        parsed = read_map(tma_map)
+        entries = placing.place(parsed, positions, orientation)
+        if better := placing.better_orientation(parsed, positions, orientation):
+            doubt = f"The map's blanks fit the slide's gaps better when the map is {better}."
+    cores = []
+    for position in positions:
+        entry = entries.get((position.row, position.column), Entry())
+        if not position.missing and (box := position.box.intersection(case.slide.box)):
+            cores.append(
+                Core(position_name(position.row, position.column), box, entry.patient, bool(entry.control))
+            )
+    return Layout(cores, doubt)
+
+
+def add_cores(db: Session, case: Case, found: Layout, *, by: User) -> list[Case]:
+    """A case for each core but the controls. A core that already is one stays as it is."""
+    return [
+        service.case_of(db, case.slide, core.box)
+        or service.add(
+            db,
+            case.slide,
+            core.box,
+            label=f"{case.label[: LABEL_LENGTH - 8]} {core.name}",
+            patient=core.patient,
+            classical=case.classical,
+            queue=Queue.BATCH,
+            by=by,
+        )
+        for core in found.cores
+        if not core.control
+    ]

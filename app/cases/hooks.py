@@ -1,0 +1,37 @@
+from typing import Any
+
+from sqlalchemy import Select, select
+
+from acinus.slides.field import Field
+from acinus.tissue.result import Segmentation, Stain
+from app.cases.analysis import request_analysis
+from app.cases.tables import Case
+from app.db import Session
+from app.jobs.tables import Queue
+from app.slides import signals
+from app.slides.tables import Slide
+
+
+@signals.owners.connect
+def slides_of_cases() -> Select[Any, Any]:
+    return select(Case.slide_id, Case.deleted_at.is_(None))
+
+
+@signals.slide_changed.connect
+def follow_slide(db: Session, slide: Slide) -> None:
+    cases = db.scalars(select(Case).filter_by(slide_id=slide.id).order_by(Case.id).with_for_update()).all()
+    for case in cases:
+        request_analysis(db, case, queue=case.queue)
+
+
+@signals.reanalyse.connect
+def reanalyse_cases(db: Session, analysis_ids: list[int]) -> None:
+    for case in db.scalars(select(Case).where(Case.analysis_id.in_(analysis_ids))).all():
+        request_analysis(db, case, queue=Queue.BATCH)
+
+
+@signals.patch_measured.connect
+def measure_atypia(field: Field, segmentation: Segmentation) -> dict[str, Any]:
+    from acinus.morphology.atypia import atypia
+
+    return {"atypia": atypia(segmentation)} if segmentation.stain is Stain.HE else {}

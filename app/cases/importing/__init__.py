@@ -1,0 +1,1 @@
+"""Importing a sheet of cases with its images: all of it or none, and safely twice."""

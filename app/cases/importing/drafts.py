@@ -1,0 +1,169 @@
+"""A sheet and its images, uploaded and previewed before a person confirms them."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import timedelta
+from pathlib import PurePosixPath
+
+from sqlalchemy import select
+
+from acinus.errors import AcinusError
+from acinus.sheets import limits
+from acinus.sheets.cells import fold
+from acinus.sheets.problems import Problem, SheetError
+from app.accounts.tables import User
+from app.cases.importing.apply import apply
+from app.cases.importing.names import pair_names
+from app.cases.importing.plan import Images, Step, plan, summary
+from app.cases.schemas import ImportIn
+from app.cases.sheet import IDENTIFIERS, CaseRow, read_cases
+from app.cases.tables import Case, Patient, SheetImport
+from app.db import Session, now
+from app.errors import Conflict, NotFound
+from app.jobs.local import new_batch
+from app.slides import intake, uploads
+from app.slides.service import remove_if_unused
+from app.slides.tables import Slide, SlideState
+
+LIFETIME = timedelta(days=3)
+PROBLEMS_SHOWN = 200
+SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+CLINICAL, LEFT_OUT = "clinical data", "left out"
+
+
+@dataclass(frozen=True)
+class Preview:
+    problems: list[Problem]
+    columns: dict[str, str] = field(default_factory=dict)  # each heading, and what it is taken for
+    steps: list[Step] = field(default_factory=list)
+    preparing: int = 0  # images that are still being checked
+
+    @property
+    def ready(self) -> bool:
+        return not self.problems and not self.preparing
+
+    @property
+    def summary(self) -> str:
+        return summary(self.steps)
+
+
+def find(db: Session, draft_id: int, *, by: User) -> SheetImport:
+    draft = db.find(SheetImport, draft_id, what="import", lock=db.writable)
+    if draft.user_id != by.id:
+        raise NotFound("There is no such import.")
+    return draft
+
+
+def unfinished(db: Session, user: User) -> list[SheetImport]:
+    return list(
+        db.scalars(select(SheetImport).filter_by(user_id=user.id, batch=None).order_by(SheetImport.id))
+    )
+
+
+def begin(db: Session, form: ImportIn, *, by: User) -> SheetImport:
+    for old in db.scalars(select(SheetImport).where(SheetImport.created_at < now() - LIFETIME)).all():
+        discard(db, old)
+    if not (form.sheet or form.text):
+        raise AcinusError("Choose a sheet, or paste one.")
+    draft = SheetImport(user_id=by.id, images={})
+    amend(db, draft, form, by=by)
+    db.add(draft)
+    db.flush()
+    return draft
+
+
+def amend(db: Session, draft: SheetImport, form: ImportIn, *, by: User) -> None:
+    """Replace the sheet, or add images."""
+    _require_open(draft)
+    if form.sheet:
+        sent = uploads.finished(db, [form.sheet], by=by)
+        draft.sheet = uploads.read(db.library, sent[0], limit_bytes=limits.MAX_BYTES)
+        uploads.discard(db, sent)
+    elif form.text:
+        draft.sheet = form.text.encode(errors="replace")
+    if form.uploads:
+        sent = uploads.finished(db, form.uploads, by=by)
+        # A whole folder is often dropped, sheets and all.
+        sheets = [upload for upload in sent if PurePosixPath(upload.name).suffix.lower() in SHEET_SUFFIXES]
+        uploads.discard(db, sheets)
+        if others := [upload for upload in sent if upload not in sheets]:
+            claimed = intake.claim_slides(db, others, by=by)
+            draft.images = draft.images | {each.upload.name: each.slide.id for each in claimed}
+
+
+def preview(db: Session, draft: SheetImport) -> Preview:
+    _require_open(draft)
+    try:
+        table, rows = read_cases(draft.sheet or b"")
+    except SheetError as error:
+        return Preview(error.problems)
+    query = select(Slide).where(Slide.id.in_(set(draft.images.values())))
+    slides = {slide.id: slide for slide in db.scalars(query)}
+    steps = plan(
+        db, rows, _images(rows, {name: slides[at] for name, at in draft.images.items() if at in slides})
+    )
+    columns = {
+        heading: name or (LEFT_OUT if fold(heading) in IDENTIFIERS else CLINICAL)
+        for heading, name in table.recognised.items()
+    }
+    preparing = sum(slide.state is SlideState.PREPARING for slide in slides.values())
+    return Preview(SheetError(table.problems).problems, columns, steps, preparing)
+
+
+def _images(rows: Sequence[CaseRow], uploaded: dict[str, Slide]) -> Images:
+    paired = pair_names({row.image for row in rows if row.image}, uploaded)
+
+    def image(names: list[str]) -> Slide | str:
+        if len(names) > 1:
+            return "this name fits several images, or another row's. Upload the folder that holds them all."
+        return uploaded[names[0]] if names else "no image of this name has been uploaded."
+
+    return {row.record.row: image(paired[row.image]) for row in rows if row.image}
+
+
+def confirm(db: Session, draft: SheetImport, *, by: User) -> None:
+    if draft.batch:
+        return  # pressed twice
+    found = preview(db, draft)
+    if found.preparing:
+        raise Conflict("The images are still being checked. Try again in a moment.")
+    if found.problems:
+        raise SheetError(found.problems)
+    draft.outcome = found.summary
+    db.batch = draft.batch = new_batch()
+    apply(db, found.steps, by=by)
+    _release(db, draft)
+
+
+def discard(db: Session, draft: SheetImport) -> None:
+    _release(db, draft)
+    db.delete(draft)
+
+
+def discard_naming(db: Session, patient: Patient, cases: Sequence[Case]) -> None:
+    """Discard the waiting sheets that name a patient who is being erased, or one of their cases."""
+    keys = {case.key for case in cases}
+    for draft in db.scalars(select(SheetImport).filter_by(batch=None)).all():
+        rows: list[CaseRow] | None = None
+        with suppress(SheetError):
+            _, rows = read_cases(draft.sheet or b"")
+        if rows is None or any(
+            row.label.casefold() in keys or (row.patient or "").casefold() == patient.key for row in rows
+        ):
+            discard(db, draft)
+
+
+def _release(db: Session, draft: SheetImport) -> None:
+    """Forget the sheet and the files' names, and the images that no case took."""
+    slide_ids = set(draft.images.values())
+    draft.sheet, draft.images = None, {}
+    for other in db.scalars(select(SheetImport).filter_by(batch=None)):
+        slide_ids -= set(other.images.values())
+    for slide_id in sorted(slide_ids):
+        remove_if_unused(db, slide_id)
+
+
+def _require_open(draft: SheetImport) -> None:
+    if draft.batch:
+        raise Conflict("This sheet has already been imported.")
