@@ -55,8 +55,22 @@ def compute(
         check_size(box.width, box.height, mpp=pixels.require_mpp())
         field = pixels.field(box.grown(margin))
     segmentation = segment(field, stain=stain, method=Method(method))
-    if amend:
-        segmentation = amend(segmentation)
+    return store(
+        library, slide, field, amend(segmentation) if amend else segmentation, method=method, margin=margin
+    )
+
+
+def store(
+    library: Library,
+    slide: Slide,
+    field: Field,
+    segmentation: Segmentation,
+    *,
+    method: str = "network",
+    margin: int = 0,
+) -> Computed:
+    """Write a segmentation to the data folder, ready to be recorded."""
+    box = segmentation.frame.box.grown(-margin)
 
     def write(path: Path) -> None:
         storage.save(segmentation, path)
@@ -70,7 +84,7 @@ def compute(
         file=stored.name,
         checksum=slide.checksum,
         mpp=slide.mpp,
-        stain=stain,
+        stain=segmentation.stain,
         method=str(method),
         model=segmentation.model,
         flags=[str(flag) for flag in segmentation.flags],

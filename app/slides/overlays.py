@@ -57,7 +57,7 @@ KEYS = {
     ),
     Layer.TISSUE: Key(
         "Tissue",
-        90,
+        64,
         {
             Tissue.EPITHELIUM: ("Epithelium", "#ffb000"),
             Tissue.STROMA: ("Stroma", "#00b37a"),
@@ -113,7 +113,7 @@ class Canvas:
         grid, classes = _grid_and_classes(segmentation, self.layer)
         mpp = frame.mpp * self.by / frame.zoom[0]
         if self.layer in (Layer.TYPES, Layer.POSITIVITY) and mpp < OUTLINES_BELOW_MPP:
-            self._outline(grid, classes, frame, box, thickness=2 if mpp < 0.2 else 1)
+            self._outline(grid, classes, frame, box, thickness=2 if mpp < 0.3 else 1)
         else:
             self._fill(grid, classes, frame, box)
 
