@@ -88,9 +88,10 @@ class Evaluation:
     spots: int
     qsp: Errors
     qss: Errors
-    curve: list[Acceptance]
+    curve: list[Acceptance]  # of the spots that no other rule flags, which are those really accepted
+    entropy_curve: list[Acceptance]  # of all spots, as in the paper
     cutoffs: list[CutoffErrors]
-    unflagged_share: float  # under the whole policy, not entropy alone
+    unflagged_share: float
     unflagged_qsp_error: float | None
 
 
@@ -114,11 +115,14 @@ def evaluate(examples: Sequence[Example], scores: Sequence[Score], policy: Polic
     predicted = np.array([(score.qsp, score.qss) for score in scores])
     missed = np.abs(truth - predicted)
     unflagged = weights * [not score.needs_review for score in scores]
+    entropy, shares = np.array([score.entropy for score in scores]), weights / weights.sum()
+    clear = np.array([len(score.review_reasons) for score in scores]) == (entropy > policy.threshold_bits)
     return Evaluation(
         spots=len(examples),
         qsp=errors(truth[:, 0], predicted[:, 0], weights, ranks=QSP_RANKS),
         qss=errors(truth[:, 1], predicted[:, 1], weights, ranks=QSS_RANKS),
-        curve=_curve(np.array([score.entropy for score in scores]), missed, weights),
+        curve=_curve(entropy[clear], missed[clear], shares[clear]),
+        entropy_curve=_curve(entropy, missed, shares),
         cutoffs=[_at_cutoff(examples, scores, cutoff) for cutoff in (0, *policy.cutoffs_percent)],
         unflagged_share=float(unflagged.sum() / weights.sum()),
         unflagged_qsp_error=float(np.average(missed[:, 0], weights=unflagged)) if unflagged.any() else None,
@@ -127,15 +131,15 @@ def evaluate(examples: Sequence[Example], scores: Sequence[Score], policy: Polic
 
 def threshold_for(target_error: float, curve: Sequence[Acceptance], *, spots: int) -> float:
     """The highest entropy at which both errors meet the target, or 0. Few spots keep the default."""
-    if spots < FEWEST_FOR_THRESHOLD:
+    if spots < FEWEST_FOR_THRESHOLD or not curve:
         return DEFAULT_THRESHOLD_BITS
     return max((at.bits for at in curve if max(at.qsp_error, at.qss_error) <= target_error), default=0.0)
 
 
-def _curve(entropy: FloatArray, missed: IntArray, weights: FloatArray) -> list[Acceptance]:
+def _curve(entropy: FloatArray, missed: IntArray, shares: FloatArray) -> list[Acceptance]:
     steps, step_of = np.unique(np.ceil(entropy * 100) / 100, return_inverse=True)
-    accepted, qsp, qss = (np.cumsum(np.bincount(step_of, weights * each)) for each in (1, *missed.T))
-    columns = np.column_stack([steps, accepted / accepted[-1], qsp / accepted, qss / accepted])
+    accepted, qsp, qss = (np.cumsum(np.bincount(step_of, shares * each)) for each in (1, *missed.T))
+    columns = np.column_stack([steps, accepted, qsp / accepted, qss / accepted])
     return [Acceptance(*row) for row in columns.tolist()]
 
 

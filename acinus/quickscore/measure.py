@@ -10,13 +10,12 @@ import numpy as np
 
 from acinus.arrays import FloatArray, Mask
 from acinus.quickscore.scales import MODERATE_DAB, STRONG_DAB, WEAK_DAB
-from acinus.tissue.result import Nuclei, NucleusType, QualityFlag
+from acinus.tissue.result import FEWEST_TRUSTED, Nuclei, NucleusType, QualityFlag
 
 if TYPE_CHECKING:
     from shapely.geometry.base import BaseGeometry
 
 FEWEST_SCORABLE = 20
-FEWEST_TRUSTED = 100
 CLICK_SLACK_UM = 1.5
 FAINT_DAB = 0.08
 

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,7 +21,7 @@ from app.learning.tables import ModelVersion
 KIND = "quickscore"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trained:
     """A model version's file. It keeps the held-out posteriors, so that any policy can be tried on them."""
 
@@ -31,11 +31,6 @@ class Trained:
     def evaluate(self, policy: Policy) -> Evaluation:
         scores = [spot.score(self.model, policy) for spot in self.held_out]
         return evaluate([spot.example for spot in self.held_out], scores, policy)
-
-    @cached_property
-    def evaluation(self) -> Evaluation:
-        """Under the default policy, on which neither its errors nor its curve depend."""
-        return self.evaluate(Policy())
 
     def to_json(self) -> dict[str, Any]:
         return {"model": self.model.to_json(), "held_out": [spot.to_json() for spot in self.held_out]}
@@ -60,13 +55,19 @@ def settings_of(db: Session, marker: str) -> MarkerSettings:
 
 
 def policy_of(settings: MarkerSettings, trained: Trained | None) -> Policy:
-    threshold = DEFAULT_THRESHOLD_BITS
-    if settings.threshold_bits is not None:
-        threshold = settings.threshold_bits
-    elif trained:
-        threshold = threshold_for(settings.target_error, trained.evaluation.curve, spots=trained.model.spots)
     own = settings.cutoff_percent
-    return Policy(threshold, scales.default_cutoffs(settings.marker) if own is None else (own,))
+    cutoffs = scales.default_cutoffs(settings.marker) if own is None else (own,)
+    if settings.threshold_bits is not None:
+        return Policy(settings.threshold_bits, cutoffs)
+    return Policy(
+        _threshold(trained, settings.target_error, cutoffs) if trained else DEFAULT_THRESHOLD_BITS, cutoffs
+    )
+
+
+@lru_cache(maxsize=8)
+def _threshold(trained: Trained, target_error: float, cutoffs: tuple[float, ...]) -> float:
+    curve = trained.evaluate(Policy(cutoffs_percent=cutoffs)).curve
+    return threshold_for(target_error, curve, spots=trained.model.spots)
 
 
 def scorer_for(db: Session, marker: str) -> Scorer:

@@ -30,7 +30,7 @@ def retrain(job: Running, *, marker: str, method: str, user_id: int | None) -> N
     examples = _examples(job, spots, FeatureMethod(method))
     job.report(0.5, f"Learning from {len(examples)} cores…")
     trained = Trained(*train(examples, FeatureMethod(method)))
-    after = trained.evaluation
+    after = trained.evaluate(Policy())
     before = evaluate(examples, [score(example.measurement) for example in examples], Policy())
     summary = (
         f"{after.spots:,} cores, {method} features. Leave-one-out error: QSP {after.qsp.mean:.2f}, "

@@ -73,11 +73,22 @@ def test_errors_are_weighted_by_the_chance_of_review():
     found = evaluate(examples, [score(each.measurement) for each in examples], Policy())
     assert found.qsp.mean == pytest.approx(3 / 12)
     assert [found.qsp.confusion[read][called] for read, called in ((6, 6), (3, 4), (2, 4))] == [1, 1, 1]
-    assert [(at.share, at.qsp_error) for at in found.curve] == [pytest.approx((10 / 12, 0)), (1, 0.25)]
+    assert [(at.share, at.qsp_error) for at in found.curve] == [
+        pytest.approx((10 / 12, 0)),
+        pytest.approx((1, 0.25)),
+    ]
     low, high = (at.bits for at in found.curve)
     assert [threshold_for(target, found.curve, spots=100) for target in (0.2, 0.3)] == [low, high]
     assert threshold_for(0.2, found.curve[1:], spots=100) == 0
     assert threshold_for(0.2, found.curve, spots=3) == DEFAULT_THRESHOLD_BITS
+
+
+def test_easy_spots_that_go_to_review_anyway_do_not_excuse_errors_in_the_accepted_ones():
+    examples = [Example(spot(0, nuclei=150), 0, 0)] * 9 + [Example(spot(50, dab=1), 3, 3)]
+    found = evaluate(examples, [score(each.measurement) for each in examples], Policy())
+    assert found.entropy_curve[-1].qsp_error == pytest.approx(0.1)
+    assert [(at.share, at.qsp_error) for at in found.curve] == [(0.1, 1)]
+    assert threshold_for(0.3, found.curve, spots=100) == 0
 
 
 def test_false_calls_are_counted_only_where_the_reading_settles_the_side():
