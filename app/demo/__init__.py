@@ -1,0 +1,1 @@
+"""A library of generated tissue, to try Acinus on."""
