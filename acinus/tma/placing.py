@@ -23,7 +23,7 @@ class Orientation:
     quarter_turns: int = 0
 
     def __str__(self) -> str:
-        words = ["mirrored"] * self.mirrored + [f"turned by {90 * self.quarter_turns}°"] * bool(
+        words = ["flipped left to right"] * self.mirrored + [f"rotated by {90 * self.quarter_turns}°"] * bool(
             self.quarter_turns
         )
         return " and ".join(words) or "as it is"

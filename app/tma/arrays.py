@@ -1,4 +1,4 @@
-"""Adding an array, taking it from an uploaded image to queued cores, and the bin."""
+"""Adding an array, and taking it from an uploaded image to queued cores."""
 
 import hashlib
 import math
@@ -10,18 +10,20 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from sqlalchemy import Select, func, or_, select
+from sqlalchemy.orm import joinedload
 
 from acinus.errors import AcinusError
 from acinus.tma.grid import MAX_POSITIONS, line_number
 from app.accounts.tables import User
 from app.audit import trail
 from app.cases.patients import patients_by_label
-from app.db import Session, now
+from app.db import Session
 from app.errors import Conflict
 from app.jobs.service import enqueue
 from app.jobs.tables import Queue
-from app.slides import analyses, intake, uploads
+from app.slides import intake, uploads
 from app.slides import service as slides
+from app.slides.schemas import ScaleIn
 from app.slides.tables import Slide, SlideState
 from app.tma import scoring
 from app.tma.access import cores_of, require_open
@@ -169,7 +171,7 @@ def listed(*, search: str = "", in_bin: bool = False) -> Select[TissueArray]:
     for word in search.lower().split()[:10]:
         columns = (TissueArray.name, TissueArray.marker, TissueArray.antibody_clone, TissueArray.staining_run)
         query = query.where(or_(*(func.lower(column).contains(word, autoescape=True) for column in columns)))
-    return query.order_by(TissueArray.id.desc())
+    return query.options(joinedload(TissueArray.slide)).order_by(TissueArray.id.desc())
 
 
 def change(db: Session, array: TissueArray, details: ArrayDetails, *, by: User) -> None:
@@ -182,34 +184,15 @@ def change(db: Session, array: TissueArray, details: ArrayDetails, *, by: User) 
     trail.record(db, by, "changed", array.subject)
 
 
-def move_to_bin(db: Session, array: TissueArray, *, by: User) -> None:
-    array.deleted_at = now()
-    trail.record(db, by, "deleted", array.subject)
+def set_scale(db: Session, array: TissueArray, scale: ScaleIn, *, by: User) -> None:
+    """One scale for all of the array's images that lack one."""
+    images = {array.slide, *(core.slide for core in cores_of(db, array))}
+    for slide in images:
+        if slide and slide.state is SlideState.NEEDS_SCALE:
+            slides.set_scale(db, slide, mpp=scale.mpp, objective=scale.objective, by=by)
 
 
-def _binned(db: Session, array_id: int) -> TissueArray:
-    array = db.find(TissueArray, array_id, what="array", lock=True)
-    if not array.deleted_at:
-        raise Conflict("This array is not in the bin.")
-    return array
-
-
-def restore(db: Session, array_id: int, *, by: User) -> TissueArray:
-    array = _binned(db, array_id)
-    array.deleted_at = None
-    trail.record(db, by, "restored", array.subject)
-    return array
-
-
-def erase(db: Session, array_id: int, *, by: User) -> None:
-    """Remove a binned array for good, with its images, results and readings."""
-    array = _binned(db, array_id)
-    cores = db.execute(select(Core.slide_id, Core.analysis_id).filter_by(array_id=array.id)).all()
-    slide_ids = {array.slide_id, *(slide_id for slide_id, _ in cores)}
-    db.delete(array)
-    db.flush()
-    for analysis_id in filter(None, (analysis_id for _, analysis_id in cores)):
-        analyses.remove(db, analysis_id)
-    for slide_id in filter(None, slide_ids):
-        slides.remove_if_unused(db, slide_id)
-    trail.record(db, by, "erased", array.subject)
+def try_again(db: Session, array: TissueArray) -> None:
+    require_open(array)
+    advance(db, array)
+    scoring.request(db, [core for core in cores_of(db, array) if core.state is CoreState.FAILED])

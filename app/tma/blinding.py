@@ -6,6 +6,7 @@ from sqlalchemy import insert, select
 
 from app.accounts.tables import User
 from app.db import Session
+from app.errors import Conflict
 from app.tma.outcomes import Outcome
 from app.tma.tables import Core, Sighting
 
@@ -48,3 +49,8 @@ def note_seen(db: Session, outcomes: Iterable[Outcome], user: User) -> None:
 
 def has_seen(db: Session, core: Core, user: User) -> bool:
     return db.scalar(select(Sighting.id).filter_by(core_id=core.id, user_id=user.id).limit(1)) is not None
+
+
+def require_shown(db: Session, outcome: Outcome, user: User) -> None:
+    if conceal(db, [outcome], user):
+        raise Conflict("This core is read blind. Its prediction is shown once you have scored it.")

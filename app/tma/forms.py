@@ -2,7 +2,8 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from fastapi import UploadFile
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from acinus.quickscore.measure import Call
 from acinus.quickscore.scales import marker_name
@@ -10,6 +11,8 @@ from acinus.sheets.cells import parse_number
 from acinus.slides.source import MAX_SIDE
 from acinus.tma.entries import MAX_LABEL, Control, TissueCall
 from acinus.tma.grid import MAX_LINES, MAX_POSITIONS
+from acinus.tma.maps import Headings
+from acinus.tma.placing import Orientation
 from acinus.tma.rollup import Method
 from app.db import LARGEST_ID
 from app.slides.schemas import SlidesIn
@@ -59,6 +62,26 @@ class GridIn(Input):
 
 class LayoutSource(Input):
     array_id: RowId
+
+
+class MapIn(Input):
+    """A file or pasted text. It is flipped first, and then rotated clockwise."""
+
+    # A leading tab is an empty first cell.
+    model_config = ConfigDict(str_strip_whitespace=False, str_max_length=1_000_000)
+
+    file: Annotated[UploadFile | None, Blankable] = None
+    text: str = ""
+    headings: Headings = Headings.AUTO
+    flip_left_right: bool = False
+    flip_top_bottom: bool = False
+    quarter_turns: int = Field(0, ge=0, le=3)
+    confirm: str = Field("", description="The digest of the preview. Without it nothing is stored.")
+
+    @property
+    def orientation(self) -> Orientation:
+        turns = self.quarter_turns + 2 * self.flip_top_bottom
+        return Orientation(self.flip_left_right != self.flip_top_bottom, turns % 4)
 
 
 class CoreChange(Input):

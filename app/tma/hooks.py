@@ -3,10 +3,12 @@ from typing import Any
 from sqlalchemy import Select, select
 
 from acinus.slides.field import Box
+from app.cases.signals import erasing_patient
+from app.cases.tables import Patient
 from app.db import Session
 from app.slides import signals
 from app.slides.tables import Slide
-from app.tma import arrays, scoring
+from app.tma import arrays, removal, scoring
 from app.tma.access import cores_where, require_open
 from app.tma.tables import Core, CoreState, TissueArray
 
@@ -48,6 +50,11 @@ def follow_regions(db: Session, slide: Slide, box: Box) -> None:
             require_open(core.array)
             changed.append(core)
     scoring.renew(db, changed)
+
+
+@erasing_patient.connect
+def erase_cores(db: Session, patient: Patient) -> None:
+    removal.erase_cores(db, db.scalars(select(Core).filter_by(patient_id=patient.id).with_for_update()).all())
 
 
 @signals.reanalyse.connect

@@ -12,7 +12,6 @@ from app.accounts.tables import User
 from app.audit import trail
 from app.db import Session
 from app.errors import Conflict
-from app.slides import analyses
 from app.slides.service import require_viewable
 from app.tma import mapping, scoring
 from app.tma.access import cores_of, require_open
@@ -69,7 +68,7 @@ def _apply(db: Session, array: TissueArray, positions: Sequence[PositionIn]) -> 
         array.mapped_at = None
     for core in [core for core in cores.values() if core.id not in kept]:
         _require_unread(core)
-        _forget_analysis(db, core)
+        scoring.forget_analysis(db, core)
         db.delete(core)
     lots, changed = iter(draw_lots(len(positions))), []
     for position, lot in zip(positions, lots, strict=True):
@@ -123,7 +122,7 @@ def _move(db: Session, core: Core, to: PositionIn) -> bool:
             _require_unread(core)
             if core.tissue_by_id:
                 core.tissue = core.tissue_by_id = None
-        _forget_analysis(db, core)
+        scoring.forget_analysis(db, core)
         scoring.retire_result(db, core)
     core.x, core.y, core.radius = to.x, to.y, to.radius
     core.state, core.failure = CoreState.MISSING if to.missing else CoreState.WAITING, ""
@@ -136,9 +135,3 @@ def _require_unread(core: Core) -> None:
             f"{core.name} has been read, so it can't be removed or put on other tissue. Undo its readings "
             f"first."
         )
-
-
-def _forget_analysis(db: Session, core: Core) -> None:
-    if analysis_id := core.analysis_id:
-        core.analysis_id = None
-        analyses.remove(db, analysis_id)

@@ -1,23 +1,26 @@
 """Saying whose each core is, and what it holds: from a map, or by hand."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from acinus.errors import AcinusError
+from acinus.sheets import limits
 from acinus.sheets.cells import quoted
 from acinus.sheets.read import clean
 from acinus.tma import placing
 from acinus.tma.entries import Entry
-from acinus.tma.maps import TmaMap
+from acinus.tma.maps import TmaMap, read_map
 from acinus.tma.placing import MapMismatch, Orientation
 from app.accounts.tables import User
 from app.audit import trail
 from app.cases.patients import patients_by_label
 from app.db import Session, now
 from app.errors import Conflict
-from app.tma.access import cores_of, require_open
+from app.library import Library
+from app.tma.access import cores_of, find_array, require_open
 from app.tma.arrays import name_digest
-from app.tma.forms import CoreChange, TissueCalls
+from app.tma.forms import CoreChange, MapIn, TissueCalls
 from app.tma.tables import Core, CoreState, Layout, TissueArray
 
 
@@ -27,6 +30,12 @@ class Preview:
     notes: tuple[str, ...]
     mismatch: str = ""  # why it can't be confirmed
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def digest(self) -> str:
+        """Names what was shown, so that nothing else is confirmed."""
+        shown = [(core.id, core.position, entry) for core, entry in self.entries.items()]
+        return hashlib.sha256(repr(shown).encode()).hexdigest()[:16]
 
 
 def preview(db: Session, array: TissueArray, tma_map: TmaMap, orientation: Orientation) -> Preview:
@@ -70,14 +79,28 @@ def _by_image(cores: list[Core], tma_map: TmaMap) -> tuple[dict[Core, Entry | No
     return {core: by_digest.get(core.name_digest) for core in cores}, []
 
 
-def confirm(db: Session, array: TissueArray, shown: Preview, *, grid_version: int, by: User) -> None:
+def confirm(db: Session, array: TissueArray, shown: Preview, *, digest: str, by: User) -> None:
     require_open(array)
-    if grid_version != array.grid_version:
-        raise Conflict("The grid has changed since the preview. Reload the page and look again.")
     if shown.mismatch:
         raise MapMismatch(shown.mismatch)
+    if digest != shown.digest:
+        raise Conflict("The map or the grid has changed since the preview. Look at the preview again.")
     assign(db, array, shown.entries)
     trail.record(db, by, "confirmed the map", array.subject)
+
+
+def lay(library: Library, array_id: int, form: MapIn, *, by: User) -> Preview:
+    """Preview a map or, given the digest of its preview, confirm it."""
+    upload = form.file.file.read(limits.MAX_BYTES + 1) if form.file else b""
+    if bool(upload) == bool(form.text.strip()):
+        raise AcinusError("Choose a file or paste a map" + (", but not both." if upload else "."))
+    tma_map = read_map(upload or form.text, headings=form.headings)
+    with library.write() if form.confirm else library.read() as db:
+        array = find_array(array_id, db)
+        shown = preview(db, array, tma_map, form.orientation)
+        if form.confirm:
+            confirm(db, array, shown, digest=form.confirm, by=by)
+    return shown
 
 
 def assign(db: Session, array: TissueArray, entries: Mapping[Core, Entry | None]) -> None:

@@ -5,7 +5,7 @@ from enum import StrEnum
 from functools import cached_property
 
 from acinus.quickscore import scales
-from acinus.quickscore.score import Score
+from acinus.quickscore.score import Score, Scorer
 from acinus.tma.entries import Control, TissueCall
 from app.tma.tables import Core, CoreReading, CoreState, Picked, ReadingKind
 
@@ -113,6 +113,12 @@ class Outcome:
         return self.reading.reader_name + " (accepted the prediction)" * (
             self.reading.kind is ReadingKind.ACCEPTED
         )
+
+    def is_provisional(self, scorer: Scorer) -> bool:
+        """Whether the score is that of a model which the laboratory has not validated."""
+        if self.reader or self.result is None:
+            return False
+        return not (scorer.validated and scorer.version == self.result.scoring_model)
 
     @property
     def reason(self) -> str:

@@ -14,13 +14,6 @@ from app.tma.forms import CorrectionIn, ReadingIn
 from app.tma.outcomes import Outcome
 from app.tma.tables import Core, CoreReading, CoreState, NucleusCorrection, Picked, ReadingKind
 
-UNSCORABLE_REASONS = (
-    "no tumour",
-    "too few tumour cells",
-    "folded or torn",
-    "out of focus",
-    "staining failed",
-)
 MOST_CORRECTIONS = 2000
 
 

@@ -193,3 +193,9 @@ def rescore_marker(db: Session, marker: str) -> int:
     undecided = [core for core in cores if all(reading.undone_at for reading in core.readings)]
     request(db, undecided)
     return len(undecided)
+
+
+def forget_analysis(db: Session, core: Core) -> None:
+    if analysis_id := core.analysis_id:
+        core.analysis_id = None
+        analyses.remove(db, analysis_id)

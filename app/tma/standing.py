@@ -8,9 +8,10 @@ from app.accounts.tables import User
 from app.audit import trail
 from app.db import Session, now
 from app.errors import Conflict
+from app.slides.tables import SlideState
 from app.tma.access import cores_of, cores_where, require_open
-from app.tma.outcomes import Outcome, Status, Values
-from app.tma.tables import Core, Picked, TissueArray
+from app.tma.outcomes import Outcome, Values
+from app.tma.tables import Core, CoreState, Layout, Picked, TissueArray
 
 
 class Standing:
@@ -19,12 +20,34 @@ class Standing:
         self.outcomes = [Outcome(core) for core in cores]
         self.present = [outcome for outcome in self.outcomes if outcome.core.has_tissue]
         self.counts = Counter(outcome.status for outcome in self.outcomes)
-        self.waiting = sum(outcome.core.state == Status.WAITING for outcome in self.outcomes)
+        self.waiting = sum(outcome.core.state is CoreState.WAITING for outcome in self.outcomes)
         self.controls = [o for o in self.outcomes if o.core.control in (Control.POSITIVE, Control.NEGATIVE)]
         self.failed_controls = [control for control in self.controls if control.control_passed is False]
         # A release covers the failures that its author saw, and no later one.
         self.needs_release = any(c.core.id not in array.released_controls for c in self.failed_controls)
         self.is_held = self.needs_release or any(control.control_passed is None for control in self.controls)
+
+    @property
+    def needs_scale(self) -> bool:
+        images = [self.array.slide, *(outcome.core.slide for outcome in self.present)]
+        return any(slide and slide.state is SlideState.NEEDS_SCALE for slide in images)
+
+    @property
+    def failure(self) -> str:
+        """Why there is no grid."""
+        slide = self.array.slide
+        return slide.problem if slide and slide.state is SlideState.FAILED else self.array.failure
+
+    @property
+    def is_working(self) -> bool:
+        """Whether more is to come without anybody doing anything."""
+        if self.array.grid_version:
+            waiting = (outcome.core for outcome in self.present if outcome.core.state is CoreState.WAITING)
+            return any(core.slide.state is not SlideState.NEEDS_SCALE for core in waiting)
+        return not self.failure and not (self.needs_scale and self.array.layout is Layout.UNDECIDED)
+
+    def of(self, core: Core) -> Outcome:
+        return next(outcome for outcome in self.outcomes if outcome.core is core)
 
     def final(self, outcome: Outcome) -> Values | None:
         return None if self.is_held else outcome.final
@@ -64,6 +87,12 @@ class Standing:
 
 def standing_of(db: Session, array: TissueArray) -> Standing:
     return Standing(array, cores_of(db, array))
+
+
+def standing_around(db: Session, core: Core) -> Standing:
+    """Of one core and its array's controls, which is all that its own result depends on."""
+    wanted = (Core.id == core.id) | Core.control.is_not(None)
+    return Standing(core.array, cores_where(db, Core.array_id == core.array_id, wanted))
 
 
 def standings_of(db: Session, arrays: Sequence[TissueArray]) -> list[Standing]:
