@@ -2,7 +2,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, ForeignKey, Index, SmallInteger, and_
+from sqlalchemy import ColumnElement, ForeignKey, Index, SmallInteger, and_, event
 from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import Mapped, mapped_column, relationship, validates
 
@@ -215,3 +215,8 @@ class ReferenceChange(Base):
 
     id: Mapped[Id]
     case_id: Mapped[int]
+
+
+@event.listens_for(Reading, "before_update")
+def _refuse_to_change_a_reading(*_: object) -> None:
+    raise RuntimeError("A reading is never changed: add a new one.")

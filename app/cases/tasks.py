@@ -8,6 +8,7 @@ from app.cases.tables import Case, CaseState, CoreGrid
 from app.db import Session
 from app.jobs.handlers import handler
 from app.jobs.running import Running
+from app.jobs.tables import Queue
 from app.slides import analyses, service, surveys
 from app.slides.tables import Slide
 from app.storage.tables import StoredFile
@@ -37,9 +38,15 @@ def analyse(job: Running, *, case_id: int) -> None:
     def amend(found: Segmentation) -> Segmentation:
         return next(filter(None, signals.segmented.send(job.library, case, found)), found)
 
+    def report(progress: float, step: str) -> None:
+        if job.queue is Queue.INTERACTIVE:  # nobody watches one image of a batch
+            job.report(progress, step)
+
+    report(0.1, "Finding nuclei and glands…")
     method = "classical" if case.classical else "network"
     computed = analyses.compute(job.library, slide, case.box, stain=Stain.HE, method=method, amend=amend)
     try:
+        report(0.6, "Measuring their features…")
         stores = signals.describing.send(job.library, computed.field, computed.segmentation)
         with job.finish() as db:
             current = db.get(Case, case_id, with_for_update=True)

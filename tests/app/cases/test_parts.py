@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from acinus.synthetic.prostate import prostate_field
+from tests.support.cases import add_case, import_sheet
+
+pytestmark = pytest.mark.parametrize("database", ["sqlite"])
+
+
+def add_slide(library, folder, rgb, *, mpp, **cells):
+    Image.fromarray(rgb).save(folder / "slide.png", compress_level=1)
+    row = {"case": "S", "image": "slide.png", "mpp": str(mpp)} | cells
+    import_sheet(library, ",".join(row) + "\n" + ",".join(row.values()), folder)
+    return "/api/v1/cases/1"
+
+
+def test_a_region_has_the_patient_but_never_the_grade(library, tmp_path, pathologist, run_jobs, listed):
+    regions = f"/api/v1/cases/{add_case(library, tmp_path, patient='P', gleason='4+5', age=70)}/regions"
+    box = {"x": 50, "y": -20, "width": 500, "height": 150}
+    for _ in range(2):
+        pathologist.post(regions, json=box).raise_for_status()
+    assert pathologist.post(regions, json=box | {"width": 20}).status_code == 422
+    run_jobs()
+    region, _ = listed(patient="P").values()
+    assert (region["label"], region["box"], region["age"]) == ("A R1", [50, 0, 150, 130], 70)
+    assert (region["state"], region["shown_reading"], region["in_library"]) == ("analysed", None, False)
+
+
+def test_a_whole_slide_proposes_its_most_atypical_region_first(library, tmp_path, pathologist, run_jobs):
+    glass = np.full((300, 15_400, 3), 243, np.uint8)  # longer than one field may be
+    for pattern, x in (("benign", 400), (5, 9600)):
+        glass[:, x : x + 300] = prostate_field(pattern=pattern, seed=0, size_um=300, mpp=1).field.rgb
+    case = add_slide(library, tmp_path, glass, mpp=1, gleason="5+5")
+    run_jobs()
+    state = pathologist.get(case).json()
+    assert (state["state"], state["in_library"]) == ("whole_slide", False)
+    x, _, width, _ = pathologist.get(f"{case}/proposals").json()[0]["box"]
+    assert x <= 9750 <= x + width
+    assert "Match this region" in pathologist.get("/cases/1").text
+
+
+def test_an_array_becomes_a_case_for_each_patients_core(
+    library, tmp_path, pathologist, admin, run_jobs, listed
+):
+    core = prostate_field(pattern=3, seed=0, size_um=120, mpp=1, core=True).field.rgb
+    padded = np.pad(core, ((20, 20), (20, 20), (0, 0)), constant_values=core[0, 0, 0])
+    case = add_slide(library, tmp_path, np.tile(padded, (2, 3, 1)), mpp=1)
+    assert pathologist.post(f"{case}/array/cores", json={}).status_code == 409
+    pathologist.post(f"{case}/array")
+    run_jobs()
+    refusal = pathologist.post(f"{case}/array/cores", json={"map": "P1\tP2\tP3"})
+    assert "The map has 1 row" in refusal.json()["detail"]
+    tma_map = "P1,P1,P2\nP3,P4,liver"
+    assert (
+        "Make 5 cases as shown"
+        in pathologist.post("/cases/1/array/preview", files={"file": tma_map.encode()}).text
+    )
+    for _ in range(2):
+        pathologist.post(f"{case}/array/cores", json={"map": tma_map, "mirrored": True}).raise_for_status()
+    patients = {label: case["patient"] for label, case in listed().items() if case["box"]}
+    expected = {"S A-1": "P2", "S A-2": "P1", "S A-3": "P1", "S B-2": "P4", "S B-3": "P3"}
+    assert {label: patient["label"] for label, patient in patients.items()} == expected
+    erased = admin.post(f"/api/v1/admin/patients/{patients['S A-2']['id']}/erase", json={"label": "P1"})
+    assert (erased.json()["shared_slides"], len(listed())) == (1, 4)
