@@ -1,12 +1,12 @@
 """Rebuild the shipped networks from the public data sets, on a GPU if there is one.
 
 Each stage runs for a given time, and leaves its weights in the work folder, where a later run finds them.
-The nuclei network starts with no real immunostain. From that trunk grow the shipped network and, for each
-source of immunostains, a short branch that never sees it, which `python -m benchmarks segmentation` measures.
+The nuclei network starts with no real immunostain. From that trunk grows the network for immunostains, and
+from that the one for H&E. For each source of immunostains the trunk also gets a short branch that never
+sees it, which `python -m benchmarks segmentation` measures.
 """
 
 import argparse
-import shutil
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -24,15 +24,13 @@ from training.tissue_net import TissueNet
 
 SETS = sorted({*nuclei_data.SOURCES, *tissue_data.SHARES})
 IMMUNOSTAINS = [name for name in SETS if name.startswith("ihc/")]
-MINUTES = {"trunk": 16, "nuclei": 46, "tissue": 28, "branch": 2.5}
+MINUTES = {"trunk": 16, "nuclei": 46, "he": 13, "tissue": 23, "branch": 2.5}
 
 
-def stage(
-    net: nn.Module, supply: Callable[[], Supply], out: Path, *, minutes: float, decay: float
-) -> nn.Module:
+def stage(net: nn.Module, supply: Callable[[], Supply], out: Path, **schedule: float) -> nn.Module:
     if not out.exists():
         unfinished = out.with_stem(f"{out.stem}-running")
-        fit(net, supply(), unfinished, minutes=minutes, decay=decay)
+        fit(net, supply(), unfinished, **schedule)
         unfinished.rename(out)
     net.load_state_dict(load_file(out))
     return net
@@ -50,8 +48,10 @@ def rebuild(data: Path, names: list[str], work: Path, out: Path, *, effort: floa
     stage(tissue, glands, work / "tissue.safetensors", minutes=minutes["tissue"], decay=0.7)
     export(tissue, glands(), out / "tissue.onnx")
 
-    def crops(without: list[str], seed: int) -> Callable[[], Supply]:
-        return cache(partial(nuclei_data.Crops, data, [n for n in names if n not in without], work, seed))
+    def crops(without: list[str], seed: int, **options: bool) -> Callable[[], Supply]:
+        return cache(
+            partial(nuclei_data.Crops, data, [n for n in names if n not in without], work, seed, **options)
+        )
 
     def trunk() -> nn.Module:
         path = work / "trunk.safetensors"
@@ -59,14 +59,17 @@ def rebuild(data: Path, names: list[str], work: Path, out: Path, *, effort: floa
 
     supply = crops([], 1)
     nuclei = stage(trunk(), supply, work / "nuclei.safetensors", minutes=minutes["nuclei"], decay=0.8)
-    export(nuclei, supply(), out / "nuclei.onnx")
+    export(nuclei, supply(), out / "nuclei-ihc.onnx")
+
+    supply = crops(IMMUNOSTAINS, 3, only_he=True)
+    stage(nuclei, supply, work / "he.safetensors", minutes=minutes["he"], decay=1, rate=0.45)
+    export(nuclei, supply(), out / "nuclei-he.onnx")
 
     for name in (name for name in IMMUNOSTAINS if name in names):
         folder, supply = work / "without" / name, crops([name], 2)
         folder.mkdir(parents=True, exist_ok=True)
         branch = stage(trunk(), supply, folder / "nuclei.safetensors", minutes=minutes["branch"], decay=1)
-        export(branch, supply(), folder / "nuclei.onnx")
-        shutil.copy(out / "tissue.onnx", folder)
+        export(branch, supply(), folder / "nuclei-ihc.onnx")
 
 
 if __name__ == "__main__":

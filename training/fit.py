@@ -26,14 +26,14 @@ def draw(supply: Supply) -> dict[str, Tensor]:
     return {name: torch.from_numpy(np.stack([crop[name] for crop in crops])).to(DEVICE) for name in crops[0]}
 
 
-def fit(net: nn.Module, supply: Supply, out: Path, *, minutes: float, decay: float) -> None:
-    """Train at the network's own rates, which fall to 0 over the last `decay` of the time.
+def fit(net: nn.Module, supply: Supply, out: Path, *, minutes: float, decay: float, rate: float = 1) -> None:
+    """Train at `rate` times the network's own rates, which fall to 0 over the last `decay` of the time.
 
     A running average of the weights is written to `out` every minute.
     """
     net.to(DEVICE, memory_format=torch.channels_last).train()
     average = copy.deepcopy(net)
-    optimisers = {optimiser: optimiser.defaults["lr"] for optimiser in net.optimisers()}
+    optimisers = {optimiser: rate * optimiser.defaults["lr"] for optimiser in net.optimisers()}
     start, step, reported, totals = time.monotonic(), 0, 0, Counter()
     while (elapsed := (time.monotonic() - start) / 60) < minutes:
         step += 1

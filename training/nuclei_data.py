@@ -122,12 +122,13 @@ def _examples(data: Path, name: str, work: Path) -> list[tuple[Source, Example]]
 class Crops:
     """An endless supply of augmented crops from the named sets."""
 
-    def __init__(self, data: Path, names: list[str], work: Path, seed: int) -> None:
+    def __init__(self, data: Path, names: list[str], work: Path, seed: int, *, only_he: bool = False) -> None:
+        self.rerendered = 0 if only_he else 0.33
         self.rng = np.random.default_rng(seed)
         self.examples: list[tuple[Source, Example]] = []
         chances = []
         for name in (name for name in SOURCES if name in names):
-            examples = _examples(data, name, work)
+            examples = [pair for pair in _examples(data, name, work) if not (only_he and pair[0].ihc)]
             sizes = np.array([np.sqrt(each.labels.size * len(each.xy) ** 0.5) for _, each in examples])
             self.examples += examples
             chances += list(SOURCES[name].share * sizes / sizes.sum())
@@ -145,7 +146,7 @@ class Crops:
             cover = augment.warp(sample.cover, affine, SIDE, cv2.INTER_LINEAR) / np.float32(255)
         od = augment.density(augment.warp(sample.rgb, affine, SIDE, cv2.INTER_CUBIC, 255))
         strength = rng.choice([0.4, 1.0])
-        if not source.ihc and rng.random() < 0.33:
+        if not source.ihc and rng.random() < self.rerendered:
             if len(sample.xy) == 1:
                 dab = augment.unoutlined_dab(rng, od, 5)
             else:

@@ -6,14 +6,13 @@ import cv2
 import numpy as np
 
 from acinus.arrays import ByteArray, Rgb
-from acinus.tissue.network import CONTEXT_MPP
+from acinus.tissue.network import GLAND_MPP
 from acinus.tissue.result import Stain, Tissue
 from training import augment, generated
 from training.gland_labels import clear, known_tissue
 from training.sets import Item, items, rescale
 
 SIDE = 128
-MPP = 1.0
 SHARES = {
     "prostate/graded": 0.30,
     "nuclei/monuseg": 0.14,
@@ -24,7 +23,7 @@ SHARES = {
     "nuclei/crchisto": 0.06,
     "nuclei/monusac": 0.04,
     "nuclei/tnbc": 0.04,
-    generated.NAME: 0.04,
+    generated.NAME: 0.025,
 }
 
 
@@ -46,17 +45,17 @@ def target(item: Item, rgb: Rgb, work: Path) -> ByteArray:
 
 def _examples(data: Path, name: str, work: Path) -> list[tuple[Rgb, ByteArray]]:
     if name != generated.NAME:
-        images = [(item, item.balanced(MPP)) for item in items(data, name)]
+        images = [(item, item.balanced(GLAND_MPP)) for item in items(data, name)]
         return [(rgb, target(item, rgb, work)) for item, rgb in images]
     examples = []
-    for rgb, truth in generated.samples():
+    for rgb, truth in (each for each in generated.samples() if each[1].stain is Stain.HE):
         masks = [truth.tissue >= Tissue.EPITHELIUM, truth.tissue == Tissue.LUMEN, np.ones(rgb.shape[:2])]
         examples.append(tuple(rescale(each, 0.5) for each in (rgb, np.dstack(masks).astype(np.uint8) * 255)))
     return examples
 
 
 class Crops:
-    """An endless supply of augmented crops from the named sets, each stain at its own scale."""
+    """An endless supply of augmented crops from the named sets."""
 
     def __init__(self, data: Path, names: list[str], work: Path, seed: int) -> None:
         self.rng = np.random.default_rng(seed)
@@ -72,25 +71,19 @@ class Crops:
     def __call__(self) -> dict[str, np.ndarray]:
         rng = self.rng
         rgb, labels = self.examples[rng.choice(len(self.examples), p=self.chances)]
-        stain = Stain.IHC if rng.random() < 0.35 else Stain.HE
-        side = round(SIDE * CONTEXT_MPP[stain] / MPP)
-        affine = augment.placement(rng, rgb.shape, side, augment.log_uniform(rng, 0.72, 1.35))
+        affine = augment.placement(rng, rgb.shape, SIDE, augment.log_uniform(rng, 0.72, 1.35))
         rgb, labels = (
-            cv2.warpAffine(image, affine, (side, side), flags=flags, borderMode=cv2.BORDER_REFLECT)
+            cv2.warpAffine(image, affine, (SIDE, SIDE), flags=flags, borderMode=cv2.BORDER_REFLECT)
             for image, flags in [(rgb, cv2.INTER_CUBIC), (labels, cv2.INTER_LINEAR)]
         )
-        if rng.random() < 0.15:
+        if rng.random() < 0.08:
             # The cut edge of a core: glass that is no lumen, whatever tissue borders it.
             angle, radius = rng.uniform(0, 2 * np.pi), rng.uniform(250, 600)
-            x, y = side / 2 + (radius - rng.uniform(0, 0.3) * side) * np.array([np.cos(angle), np.sin(angle)])
-            rows, columns = np.ogrid[:side, :side]
-            outside = np.hypot(columns - x, rows - y) + 25 * augment.clouds(rng, side, 9) > radius
+            x, y = SIDE / 2 + (radius - rng.uniform(0, 0.3) * SIDE) * np.array([np.cos(angle), np.sin(angle)])
+            rows, columns = np.ogrid[:SIDE, :SIDE]
+            outside = np.hypot(columns - x, rows - y) + 25 * augment.clouds(rng, SIDE, 9) > radius
             rgb[outside], labels[outside] = 255, (0, 0, 255)
-        od = augment.density(rgb)
-        if stain is Stain.IHC:
-            od = augment.as_immunostain(rng, od, augment.unoutlined_dab(rng, od, side // 10))
-        else:
-            od = augment.restain(rng, od, ihc=False, strength=1.3)
-        image = augment.scan(rng, cv2.resize(od, (SIDE, SIDE), interpolation=cv2.INTER_AREA), strength=0.8)
+        od = augment.restain(rng, augment.density(rgb), ihc=False, strength=rng.uniform(0.5, 1.4))
+        image = augment.scan(rng, od, strength=0.8)
         labels = cv2.resize(labels, (SIDE // 2, SIDE // 2), interpolation=cv2.INTER_AREA) / np.float32(255)
         return {"image": image, "gland": labels[..., 0], "lumen": labels[..., 1], "weight": labels[..., 2]}

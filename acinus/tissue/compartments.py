@@ -1,60 +1,98 @@
-"""From the tissue network's logits to a map of glass, stroma, epithelium and lumen."""
+"""The map of glass, stroma, epithelium and lumen. The work is done at 1 µm/px."""
+
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from acinus.arrays import ByteArray, FloatArray, Mask, Rgb
 from acinus.tissue.grids import coarser, morphed, resized, resized_classes, without_specks
-from acinus.tissue.result import Stain, Tissue
+from acinus.tissue.result import NucleusType, Tissue
 
-# With no eosin, tissue is hardly darker than glass.
-_DARKEST_GLASS = {Stain.HE: 232, Stain.IHC: 243}
-_NARROWEST_GLASS_UM = {Stain.HE: 3, Stain.IHC: 7}
-_SMALLEST_PART_UM2 = 80
-_WIDE_SPACE_UM2 = 2500
+_SMALLEST_GLAND_UM2 = 120
+_SPACE_CELL_UM = 3  # the side of a pixel in the map of wide spaces
+_WIDE_SPACE_UM2 = 1500
 _RIM_UM = 9
 
 
-def tissue_map(balanced: Rgb, glands: FloatArray, stain: Stain) -> ByteArray:
-    """Tissue values on the grid of `balanced`. The work is done at 1 µm/px."""
-    shape = coarser(balanced.shape, 2)
-    level = (_DARKEST_GLASS[stain],) * 3
-    bright = cv2.inRange(cv2.blur(resized(balanced, shape), (3, 3)), np.array(level), np.full(3, 255)) > 0
-    clear = morphed(bright, cv2.MORPH_OPEN, _NARROWEST_GLASS_UM[stain])
-    gland, empty = (resized(np.ascontiguousarray(glands[..., index]), shape) > 0 for index in range(2))
-    gland = without_specks(gland, _SMALLEST_PART_UM2)
-    _settle_wide_spaces(clear, gland, empty)
-    lumen = gland & (empty | clear & morphed(empty, cv2.MORPH_DILATE, 5))
-    tissue = (~clear).astype(np.uint8)
-    np.copyto(tissue, np.uint8(Tissue.EPITHELIUM), where=gland)
-    np.copyto(tissue, np.uint8(Tissue.LUMEN), where=lumen)
-    return resized_classes(tissue, balanced.shape)
+def tissue_from_glands(balanced: Rgb, glands: FloatArray) -> ByteArray:
+    """Tissue values for H&E on the working grid, from the tissue network's logits."""
+    clear = _clear(balanced, darkest=232, narrowest_um=3)
+    gland, empty = (resized(np.ascontiguousarray(glands[..., i]), clear.shape) > 0 for i in range(2))
+    empty |= clear & morphed(empty, cv2.MORPH_DILATE, 5)
+    return resized_classes(_combined(clear, gland, empty), balanced.shape)
 
 
-def _settle_wide_spaces(clear: Mask, gland: Mask, empty: Mask) -> None:
-    """The middle of a wide space is out of the network's sight, so its rim decides: lumen or glass."""
-    wide = morphed(
-        resized_classes(clear.view(np.uint8), coarser(clear.shape, 3)).view(bool), cv2.MORPH_OPEN, 5
+def tissue_from_nuclei(balanced: Rgb, centres: FloatArray, types: ByteArray) -> ByteArray:
+    """Tissue values for an immunostain: gland is where the epithelial nuclei outvote the others."""
+    # With no eosin, tissue is hardly darker than glass.
+    clear = _clear(balanced, darkest=243, narrowest_um=7)
+    votes = np.zeros(coarser(clear.shape, 3), np.float32)
+    columns, rows = (centres * np.divide(votes.shape, balanced.shape[:2])[::-1]).astype(int).T
+    np.add.at(votes, (rows, columns), np.where(types == NucleusType.EPITHELIAL, 1, -1))
+    # The wider vote carries a gland over its tall cytoplasm, where there is no nucleus to vote.
+    near, far = (cv2.GaussianBlur(votes, (0, 0), sigma_um / 3) for sigma_um in (5, 15))
+    gland = resized(near + 0.4 * far, clear.shape) > 0.007
+    gland |= _holes(gland, without=centres[types != NucleusType.EPITHELIAL] / 2)
+    return resized_classes(_combined(clear, gland, clear.copy()), balanced.shape)
+
+
+def _clear(balanced: Rgb, *, darkest: int, narrowest_um: int) -> Mask:
+    smooth = cv2.blur(resized(balanced, coarser(balanced.shape, 2)), (3, 3))
+    return morphed(
+        cv2.inRange(smooth, np.full(3, darkest), np.full(3, 255)) > 0, cv2.MORPH_OPEN, narrowest_um
     )
-    count, spaces, stats, _ = cv2.connectedComponentsWithStats(wide.view(np.uint8))
-    in_gland = resized_classes(gland.view(np.uint8), wide.shape)
-    verdicts = np.zeros(wide.shape, np.uint8)
-    for space in 1 + np.flatnonzero(stats[1:count, cv2.CC_STAT_AREA] * 9 > _WIDE_SPACE_UM2):
+
+
+def _holes(gland: Mask, *, without: FloatArray) -> Mask:
+    """What glands enclose, if it holds at most one of the points `without`."""
+    count, parts = cv2.connectedComponents((~gland).view(np.uint8), connectivity=4)
+    columns, rows = np.minimum(without.astype(int), np.array(gland.shape[::-1]) - 1).T
+    enclosed = np.bincount(parts[rows, columns], minlength=count) <= 1
+    enclosed[_border(parts)] = False
+    return enclosed.take(parts)
+
+
+def _combined(clear: Mask, gland: Mask, empty: Mask) -> ByteArray:
+    verdict = _wide_spaces(clear, gland)
+    wide_lumen = clear & (verdict == Tissue.LUMEN.value)
+    gland = gland & ~(clear & (verdict == Tissue.STROMA.value)) | wide_lumen
+    gland = without_specks(gland, _SMALLEST_GLAND_UM2)
+    lumen = gland & (empty | wide_lumen)
+    # Stroma is 1, epithelium 2 and lumen 3.
+    return (~clear | gland).view(np.uint8) + gland.view(np.uint8) + lumen.view(np.uint8)
+
+
+def _wide_spaces(clear: Mask, gland: Mask) -> ByteArray:
+    """LUMEN on the wide clear spaces that glands line, STROMA on the others, and 0 elsewhere."""
+    shape = coarser(clear.shape, _SPACE_CELL_UM)
+    bare, in_gland = (resized_classes(mask.view(np.uint8), shape).view(bool) for mask in (clear, gland))
+    beyond = _beyond_the_section(~bare)
+    wide = morphed(bare & ~beyond, cv2.MORPH_OPEN, 5)
+    _, spaces, stats, _ = cv2.connectedComponentsWithStats(wide.view(np.uint8))
+    verdicts, rim = np.zeros(shape, np.uint8), _RIM_UM // _SPACE_CELL_UM
+    for space in 1 + np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] * _SPACE_CELL_UM**2 > _WIDE_SPACE_UM2):
         x, y, width, height = stats[space, :4]
-        window = np.s_[max(y - 4, 0) : y + height + 4, max(x - 4, 0) : x + width + 4]
+        window = np.s_[max(y - rim, 0) : y + height + rim, max(x - rim, 0) : x + width + rim]
         inside = spaces[window] == space
-        grown = morphed(inside, cv2.MORPH_DILATE, 2 * _RIM_UM // 3 + 1)
-        shallows = inside & ~morphed(inside, cv2.MORPH_ERODE, 2 * _RIM_UM // 3 + 1)
-        sides = sum([x == 0, y == 0, x + width == wide.shape[1], y + height == wide.shape[0]])
-        if not shallows.any():
-            lumen = False
-        elif sides == 0:
-            lumen = in_gland[window][grown & ~inside].mean() > 0.6
-        else:
-            lumen = sides < 4 and in_gland[window][shallows].mean() > 0.6
-        verdicts[window][grown] = Tissue.LUMEN if lumen else Tissue.STROMA
-    verdict = resized_classes(verdicts, clear.shape)
-    lumens = clear & (verdict == Tissue.LUMEN.value)
-    gland &= ~(clear & (verdict == Tissue.STROMA.value))
-    gland |= lumens
-    empty |= lumens
+        grown = morphed(inside, cv2.MORPH_DILATE, 2 * rim + 1)
+        lining = (in_gland[window] & ~beyond[window])[grown & ~inside]
+        verdicts[window][grown] = Tissue.LUMEN if lining.sum() > 0.7 * lining.size else Tissue.STROMA
+    verdicts[beyond] = Tissue.STROMA
+    return resized_classes(verdicts, clear.shape)
+
+
+def _beyond_the_section(solid: Mask) -> Mask:
+    """The glass around a core or a biopsy. Within a section, glass at the edge of a field may be lumen."""
+    pieces = without_specks(solid, 0.01 * np.count_nonzero(solid))  # no dust, no scale bar
+    if _border(pieces).mean() > 0.35:
+        return np.zeros(solid.shape, bool)
+    hulls = np.zeros(solid.shape, np.uint8)
+    for contour in cv2.findContours(pieces.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        cv2.fillConvexPoly(hulls, cv2.convexHull(contour), 1)
+    return hulls == 0
+
+
+def _border(image: NDArray[Any]) -> NDArray[Any]:
+    return np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])

@@ -15,6 +15,7 @@ _PEAK_WINDOW = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 _FARTHEST_VOTE = (
     3.0  # map pixels; a pixel that points further from every peak is of a nucleus that was missed
 )
+_LEAST_COVER = -0.25  # logit; an even chance leaves outlines a little inside those that annotators draw
 _CORE_RADIUS = 2.6  # working pixels that a nucleus has even where it is too faint to outline
 _BAND_PIXELS = 4_000_000
 
@@ -57,7 +58,9 @@ def draw_labels(maps: NuclearMaps, centres: FloatArray, shape: tuple[int, int]) 
     for top in range(0, shape[0], band):
         part = labels[top : top + band]
         corner = (np.array([0.5, top + 0.5], np.float32)) * zoom + maps.margin
-        inside = np.flatnonzero(_resampled(maps.cover, corner, zoom, part.shape) > 0).astype(np.int32)
+        inside = np.flatnonzero(_resampled(maps.cover, corner, zoom, part.shape) > _LEAST_COVER).astype(
+            np.int32
+        )
         rows, columns = np.divmod(inside, np.int32(shape[1]))
         x = (columns.astype(np.float32) * zoom[0] + corner[0]) / 2
         y = (rows.astype(np.float32) * zoom[1] + corner[1]) / 2

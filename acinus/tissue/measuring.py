@@ -39,11 +39,11 @@ def measure_nuclei(
 def is_positive(dab: FloatArray, haematoxylin: FloatArray, background_dab: FloatArray) -> Mask:
     """Browner than its surroundings, and brown rather than dark blue.
 
-    Where most brown nuclei are nearly black, readers take a mere tint for negative, so the least density
-    rises with their median, up to ALWAYS_ENOUGH_DAB. A darker stain never turns a nucleus negative.
+    Where many brown nuclei are nearly black, readers take a mere tint for negative, so the least density
+    rises with their upper quartile, up to ALWAYS_ENOUGH_DAB.
     """
-    own = dab - np.maximum(background_dab - _CLEAN_BACKGROUND_DAB, 0)
+    own = dab - 1.4 * np.maximum(background_dab - _CLEAN_BACKGROUND_DAB, 0)
     brown = (own > LEAST_DAB) & (dab > LEAST_DAB_TO_HAEMATOXYLIN * haematoxylin)
     if not brown.any():
         return brown
-    return brown & (own > min(0.3 * float(np.median(own[brown])), ALWAYS_ENOUGH_DAB))
+    return brown & (own > min(0.24 * float(np.percentile(own[brown], 75)), ALWAYS_ENOUGH_DAB))

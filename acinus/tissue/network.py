@@ -1,4 +1,4 @@
-"""The two shipped networks: one finds nuclei at 0.5 µm/px, the other glands, with a wider view."""
+"""The shipped networks: one for each stain finds nuclei, and one with a wider view finds glands in H&E."""
 
 import threading
 import zlib
@@ -19,12 +19,11 @@ from acinus.tissue.result import WORKING_MPP, NucleusType, Stain
 if TYPE_CHECKING:
     from acinus.inference import Session
 
-# Immunostains come by the hundred, so they get the quicker settings.
-CONTEXT_MPP = {Stain.HE: 1.0, Stain.IHC: 2.0}
+GLAND_MPP = 1.0
+# Immunostains come by the hundred, so they are seen once. H&E is also seen mirrored and turned.
 VIEW_COUNT = {Stain.HE: 4, Stain.IHC: 1}
-LEAST_CENTRE_CHANCE = {Stain.HE: 0.4, Stain.IHC: 0.4}
-# How much the gland map's log-odds add to those of a nucleus being epithelial, and a constant besides.
-GLAND_SAY = {Stain.HE: (0.5, 0.0), Stain.IHC: (0.3, 0.0)}
+LEAST_CENTRE_CHANCE = {Stain.HE: 0.33, Stain.IHC: 0.4}
+GLAND_SAY = 1.5  # the weight of the gland map's log-odds in those of a nucleus being epithelial
 WEIGHTS = Path(__file__).with_name("weights")
 _MARGIN = 16
 
@@ -33,14 +32,15 @@ class Networks:
     """The networks in a folder, opened when first used. Threads may share one."""
 
     def __init__(self, folder: Path, *, tile: int = tiling.TILE) -> None:
-        self._paths = (folder / "nuclei.onnx", folder / "tissue.onnx")
+        self._folder = folder
         self._tile = tile
-        self._opened: dict[Path, Session] = {}
+        self._opened: dict[str, Session] = {}
         self._lock = threading.Lock()
 
     @cached_property
     def checksum(self) -> str:
-        return f"{zlib.crc32(b''.join(path.read_bytes() for path in self._paths)):08x}"
+        weights = b"".join(path.read_bytes() for path in sorted(self._folder.glob("*.onnx")))
+        return f"{zlib.crc32(weights):08x}"
 
     def nuclei(self, balanced: Rgb, stain: Stain) -> NuclearMaps:
         """From a white-balanced image on the working grid."""
@@ -49,7 +49,7 @@ class Networks:
 
         def look(transposed: bool, turned: bool) -> list[FloatArray]:
             seen = tiling.view(darkness, transposed, turned)
-            maps, types = tiling.run(self._session(self._paths[0]), seen, blanks, tile=self._tile)
+            maps, types = tiling.run(self._session(f"nuclei-{stain}"), seen, blanks, tile=self._tile)
             cover = np.empty(seen.shape[:2], np.float32)
             for index in range(4):
                 cover[index // 2 :: 2, index % 2 :: 2] = maps[..., index]
@@ -60,40 +60,39 @@ class Networks:
         cover, centre, offset, types = _mean_over_views(look, VIEW_COUNT[stain])
         return NuclearMaps(cover, centre, offset, types, (balanced.shape[0], balanced.shape[1]), _MARGIN)
 
-    def glands(self, balanced: Rgb, stain: Stain) -> FloatArray:
+    def glands(self, balanced: Rgb) -> FloatArray:
         """Logits (rows, columns, 2) of gland, and of lumen if gland, on a coarse grid over the image."""
-        rows, columns = (
-            max(1, round(side * WORKING_MPP / CONTEXT_MPP[stain] / 2)) for side in balanced.shape[:2]
-        )
+        rows, columns = (max(1, round(side * WORKING_MPP / GLAND_MPP / 2)) for side in balanced.shape[:2])
         darkness = tiling.pad(~resized(balanced, (2 * rows, 2 * columns)), _MARGIN, mirror=True)
         blanks = [(2, np.full(2, -9, np.float32))]
 
         def look(transposed: bool, turned: bool) -> list[FloatArray]:
             seen = tiling.view(darkness, transposed, turned)
-            (logits,) = tiling.run(self._session(self._paths[1]), seen, blanks, tile=self._tile // 2)
+            (logits,) = tiling.run(self._session("tissue"), seen, blanks, tile=self._tile)
             return [tiling.view(logits, transposed, turned)]
 
-        (logits,) = _mean_over_views(look, VIEW_COUNT[stain])
+        (logits,) = _mean_over_views(look, 2)
         return np.ascontiguousarray(logits[_MARGIN // 2 :, _MARGIN // 2 :][:rows, :columns])
 
-    def _session(self, path: Path) -> "Session":
+    def _session(self, name: str) -> "Session":
         from acinus.inference import open_session
 
         with self._lock:
-            if path not in self._opened:
-                self._opened[path] = open_session(path)
-            return self._opened[path]
+            if name not in self._opened:
+                self._opened[name] = open_session(self._folder / f"{name}.onnx")
+            return self._opened[name]
 
 
 SHIPPED = Networks(WEIGHTS)
 
 
-def nucleus_types(maps: NuclearMaps, glands: FloatArray, centres: FloatArray, stain: Stain) -> ByteArray:
-    """Each nucleus's NucleusType, from its own look and from whether it lies in a gland."""
+def nucleus_types(maps: NuclearMaps, centres: FloatArray, glands: FloatArray | None) -> ByteArray:
+    """Each nucleus's NucleusType, from its own look and, given the gland logits, from where it lies."""
     logits = sample(maps.types, *((centres + maps.margin) / 4).T)
-    gland = sample(glands, *(centres * np.divide(glands.shape[1::-1], maps.shape[::-1])).T)[:, 0]
-    weight, constant = GLAND_SAY[stain]
-    odds = logits[:, 0] - np.logaddexp.reduce(logits[:, 1:], axis=1) + weight * gland.clip(-4, 4) + constant
+    odds = logits[:, 0] - np.logaddexp.reduce(logits[:, 1:], axis=1)
+    if glands is not None:
+        at = centres * np.divide(glands.shape[1::-1], maps.shape[::-1])
+        odds += GLAND_SAY * sample(glands, *at.T)[:, 0].clip(-4, 4)
     return np.where(odds > 0, NucleusType.EPITHELIAL, 2 + logits[:, 1:].argmax(axis=1)).astype(np.uint8)
 
 

@@ -7,11 +7,10 @@ import numpy as np
 
 from acinus.arrays import ByteArray, FloatArray, Labels, Mask, Rgb
 from acinus.tissue.grids import coarser, local_mean, morphed, resized, resized_classes, without_specks
-from acinus.tissue.result import Artefact, Nuclei, NucleusType, QualityFlag, Stain, Tissue
+from acinus.tissue.result import FEWEST_TRUSTED, Artefact, Nuclei, NucleusType, QualityFlag, Stain, Tissue
 from acinus.tissue.stains import PURE_WHITE, deconvolve, optical_density
 
-FEWEST_TRUSTED = 100
-PLAUSIBLE_NUCLEUS_UM2 = (11, 85)
+PLAUSIBLE_NUCLEUS_UM2 = (12, 70)
 # The share of the tissue above which an artefact raises its flag.
 FLAGGED_SHARE = {
     Artefact.BLUR: (QualityFlag.BLUR, 0.25),
@@ -106,11 +105,14 @@ def _pigment(density: FloatArray, amounts: FloatArray, stain: Stain) -> Mask:
     # The darkest DAB is black too, but it fades to brown at its edge, and soot and ink fade to grey.
     edge = ~black & (lightest > 0.15) & morphed(black, cv2.MORPH_DILATE, 5)
     count, parts = cv2.connectedComponents((black | edge).view(np.uint8))
-    warmth = np.bincount(parts[edge], ((blue[edge] - red[edge]) / darkest[edge]), minlength=count)
-    grey = warmth < 0.08 * np.bincount(parts[edge], minlength=count)
-    return without_specks(
-        foreign & (lightest < 0.8) & (amounts[..., 1] < darkest) | black & grey.take(parts), 3
-    )
+    grey = np.ones(count, bool)
+    for where in (edge, black):
+        warmth = np.bincount(parts[where], (blue[where] - red[where]) / darkest[where], minlength=count)
+        grey &= warmth < 0.05 * np.bincount(parts[where], minlength=count)
+    # The camera clips dark DAB, which bends its hue, so a foreign colour must also be unlike brown.
+    ink = foreign & (lightest < 0.8) & (amounts[..., 1] < darkest)
+    scarlet = (green > 0.5) & (red < 0.15 * green) & (green > blue)
+    return without_specks(ink | scarlet | black & grey.take(parts), 3)
 
 
 def _folds(density: FloatArray, amounts: FloatArray, solid: Mask, between: Mask, stain: Stain) -> Mask:

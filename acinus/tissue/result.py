@@ -7,6 +7,7 @@ from acinus.arrays import ByteArray, FloatArray, Labels, Mask
 from acinus.slides.field import Frame
 
 WORKING_MPP = 0.5
+FEWEST_TRUSTED = 100  # epithelial nuclei
 
 
 class Stain(StrEnum):

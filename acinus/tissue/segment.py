@@ -9,7 +9,7 @@ from acinus.arrays import ByteArray, Labels, Rgb
 from acinus.errors import AcinusError
 from acinus.slides.field import Field, Frame
 from acinus.tissue import network, quality
-from acinus.tissue.compartments import tissue_map
+from acinus.tissue.compartments import tissue_from_glands, tissue_from_nuclei
 from acinus.tissue.grids import resized, resized_classes
 from acinus.tissue.instances import draw_labels, find_centres
 from acinus.tissue.measuring import measure_nuclei
@@ -102,10 +102,13 @@ def _on_working_grid(field: Field) -> tuple[Frame, Rgb]:
 def _by_network(
     balanced: Rgb, stain: Stain, shape: tuple[int, int], networks: Networks
 ) -> tuple[Labels, ByteArray, ByteArray, Labels]:
-    glands = networks.glands(balanced, stain)
     maps = networks.nuclei(balanced, stain)
     centres = find_centres(maps, least_chance=network.LEAST_CENTRE_CHANCE[stain])
     labels = draw_labels(maps, centres, maps.shape)
     drawn = labels if shape == maps.shape else draw_labels(maps, centres, shape)
-    types = network.nucleus_types(maps, glands, centres, stain)
-    return labels, types, tissue_map(balanced, glands, stain), drawn
+    if stain is Stain.HE:
+        glands = networks.glands(balanced)
+        types = network.nucleus_types(maps, centres, glands)
+        return labels, types, tissue_from_glands(balanced, glands), drawn
+    types = network.nucleus_types(maps, centres, None)
+    return labels, types, tissue_from_nuclei(balanced, centres, types), drawn

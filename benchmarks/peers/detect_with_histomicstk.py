@@ -13,15 +13,13 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-MPP = 0.5
-
 
 def detect(
     path: str, mpp: float, stain: str, settings: dict[str, float], keep_labels: bool, out: Path
 ) -> None:
     image = Image.open(path).convert("RGB")
-    size = image.size
-    rgb = np.asarray(image.resize([round(side * mpp / MPP) for side in size], Image.Resampling.BOX))
+    size, zoom = image.size, mpp / settings["mpp"]
+    rgb = np.asarray(image.resize([round(side * zoom) for side in size], Image.Resampling.BOX))
     deconvolution = htk.preprocessing.color_deconvolution
     names = ["hematoxylin", "eosin" if stain == "he" else "dab", "null"]
     if stain == "he":
@@ -35,12 +33,17 @@ def detect(
     first, second = (stains.Stains[..., index].astype(float) for index in range(2))
     nuclear = first if stain == "he" else np.minimum(first, second)
     labels = htk.segmentation.nuclear.detect_nuclei_kofahi(
-        nuclear, nuclear < settings["threshold"], settings["radius"], 2 * settings["radius"], 20, 5
+        nuclear,
+        nuclear < settings["threshold"],
+        settings["radius"],
+        2 * settings["radius"],
+        5 / settings["mpp"] ** 2,
+        2.5 / settings["mpp"],
     ).astype(np.int32)
     numbers = np.unique(labels)[1:]
     xy = np.array(ndimage.center_of_mass(labels > 0, labels, numbers)).reshape(-1, 2)[:, ::-1]
     dab = -np.log10(np.maximum(ndimage.mean(second, labels, numbers), 1) / 255) if len(xy) else np.zeros(0)
-    found = {"xy": (xy + 0.5) * MPP / mpp, "dab": dab, "positive": dab > settings.get("dab", np.inf)}
+    found = {"xy": (xy + 0.5) / zoom, "dab": dab, "positive": dab > settings.get("dab", np.inf)}
     if keep_labels:
         found["labels"] = np.asarray(Image.fromarray(labels).resize(size, Image.Resampling.NEAREST))
     np.savez(out, **found)

@@ -18,8 +18,8 @@ from acinus.tissue.result import Stain
 SCRIPT = Path(__file__).with_name("detect_with_histomicstk.py")
 # The best of a small grid on the training splits of MoNuSeg, BCData and SHIDC.
 SETTINGS = {
-    Stain.HE: {"threshold": 120, "radius": 4},
-    Stain.IHC: {"threshold": 190, "radius": 5, "dab": 0.3},
+    Stain.HE: {"mpp": 0.25, "threshold": 70, "radius": 8},
+    Stain.IHC: {"mpp": 0.5, "threshold": 165, "radius": 5, "dab": 0.3},
 }
 
 
