@@ -26,7 +26,7 @@ TILE = 336  # pixels of the working grid: 168 µm
 MOST_TILES = 4
 MOST_FEATURES = 8192
 _RECIPE = 1  # raise it when a change here alters the features
-_STRIDE = 8
+_STRIDE = 24
 _USUAL_DENSITY = np.array([0.17, 0.33, 0.2])
 _LEAST_DENSITY = 0.065
 _IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
@@ -66,8 +66,12 @@ class Encoder:
         # Mirroring fills a small field with more of the same tissue, where white would look like lumen.
         padding = [(0, max(TILE - side, 0)) for side in interest.shape]
         rgb, interest = np.pad(rgb, [*padding, (0, 0)], "symmetric"), np.pad(interest, padding, "symmetric")
-        tiles, white = [rgb[y : y + TILE, x : x + TILE] for y, x in choose_tiles(interest)], white_point(rgb)
-        return np.mean([self.encode_tile(restained(tile, white)) for tile in tiles], axis=0)
+        white = white_point(rgb)
+        tiles = [restained(rgb[y : y + TILE, x : x + TILE], white) for y, x in choose_tiles(interest)]
+        if len(tiles) == 1:
+            # Tissue has no up or down, but the encoder thinks so. A second view averages some of that out.
+            tiles.append(tiles[0].transpose(1, 0, 2).copy())
+        return np.mean([self.encode_tile(tile) for tile in tiles], axis=0)
 
 
 def restained(tile: Rgb, white: FloatArray) -> Rgb:
@@ -81,16 +85,17 @@ def restained(tile: Rgb, white: FloatArray) -> Rgb:
 
 def choose_tiles(interest: FloatArray | Mask) -> list[tuple[int, int]]:
     """The top left corners (y, x) of up to MOST_TILES tiles, each holding the most that earlier ones left."""
-    left = interest[::_STRIDE, ::_STRIDE].astype(np.float32)
-    rows, columns = ((side - TILE) // _STRIDE + 1 for side in interest.shape)
+    height, width = (side // _STRIDE for side in interest.shape)
+    left = resized(interest[: height * _STRIDE, : width * _STRIDE].astype(np.float32), (height, width))
     span = TILE // _STRIDE
+    rows, columns = height - span + 1, width - span + 1
     corners, first = [], None
     for _ in range(MOST_TILES):
         held = cv2.blur(left, (span, span), anchor=(0, 0))[:rows, :columns]
         y, x = divmod(int(held.argmax()), columns)
         if first is None:
             first = held[y, x]
-        elif held[y, x] <= 0.3 * first:
+        elif held[y, x] <= 0.4 * first:
             break
         corners.append((y * _STRIDE, x * _STRIDE))
         left[y : y + span, x : x + span] = 0

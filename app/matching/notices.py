@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from acinus.retrieval.calibration import Estimate
 from acinus.retrieval.criteria import BENIGN
 from acinus.retrieval.model import Method
+from acinus.retrieval.space import FAR, FOREIGN
 from app.matching.ranking import Asking
 from app.matching.schemas import Notice
 
-# In multiples of the gap within which nineteen in twenty references have a neighbour.
-FAR, FOREIGN = 1.15, 1.4
 LEAST_CLOSE_TMS = 5
 
 EMPTY = Notice(

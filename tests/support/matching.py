@@ -34,6 +34,17 @@ def add_references(library, count, *, seed=0, encoder="", scored=True, cases=Non
 add_queries = partial(add_references, scored=False)
 
 
+def write_colour_encoder(path):
+    """An ONNX model whose one node passes on an 8 × 8 image, so that its features are colour statistics."""
+    path.write_bytes(
+        bytes.fromhex(
+            "08093a3d0a100a017812017922084964656e746974791201675a1b0a017812160a14080112100a020801"
+            "0a0208030a0208080a02080862090a017912040a02080142040a001011"
+        )
+    )
+    return path
+
+
 def _rows(cases, encoder, scored):
     image = {"width": 400, "height": 400, "mpp": 0.5}
 
@@ -62,3 +73,22 @@ def _rows(cases, encoder, scored):
         },
         reading,
     )  # fmt: skip
+
+
+def matches(client, case_id, **search):
+    return client.get(f"/api/v1/cases/{case_id}/matches", params=search).raise_for_status().json()
+
+
+def labels(found):
+    return [match["label"] for match in found["matches"]]
+
+
+def notices(found):
+    return {notice["code"] for notice in found["notices"]}
+
+
+def retrain(admin, run_jobs, **options):
+    """The new version."""
+    admin.post("/api/v1/admin/retrieval/trainings", json=options).raise_for_status()
+    run_jobs()
+    return admin.get("/api/v1/admin/models").json()[0]

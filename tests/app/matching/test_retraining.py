@@ -1,0 +1,52 @@
+from dataclasses import replace
+
+import pytest
+
+from acinus.synthetic.references import reference_cases
+from tests.support.matching import add_queries, add_references, matches, notices, retrain
+
+
+def test_too_few_cases_says_how_many_are_needed(library, admin):
+    add_references(library, 6)
+    assert "4 more" in admin.post("/api/v1/admin/retrieval/trainings", json={}).json()["detail"]
+    assert "4 more patients" in admin.get("/admin/retrieval").text
+
+
+def test_version_is_evaluated_activated_and_rolled_back(library, admin, run_jobs):
+    add_references(library, 20, encoder="test-1", embedding_width=8)
+    first = retrain(admin, run_jobs)
+    assert (first["active"], first["evaluation"]["encoder"]) == (True, "test-1")
+    ndcg = first["evaluation"]["ndcg"]
+    assert ndcg["ranker"]["top"][0] > ndcg["chance"]["top"][0]
+    assert "at least 4 good matches" in admin.get("/admin/retrieval").text
+
+    second = retrain(admin, run_jobs)
+    assert second["active"]
+    assert second["evaluation"]["comparison"]["refitted"]
+    assert matches(admin, 1)["version_id"] == second["id"]
+    admin.patch(f"/api/v1/admin/models/{first['id']}", json={"active": True}).raise_for_status()
+    assert matches(admin, 1)["version_id"] == first["id"]
+
+    (offline,) = add_queries(library, 1, seed=3)
+    found = matches(admin, offline)
+    assert (found["method"], found["encoder"], "passed_over" in notices(found)) == ("nearest", None, True)
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_worse_version_waits_for_the_admin(library, admin, run_jobs):
+    """Only the embedding tells these cases apart, and the paper's method does not use it."""
+    cases = reference_cases(22, embedding_width=60, noise=0.1)
+    cases = replace(cases, features=replace(cases.features, morphology=0 * cases.features.morphology))
+    add_references(library, 16, cases=cases[:16], encoder="test-1")
+    first = retrain(admin, run_jobs)
+    add_references(library, 6, cases=cases[16:], encoder="test-1")
+    second = retrain(admin, run_jobs, method="paper")
+    comparison = second["evaluation"]["comparison"]
+    assert (second["active"], comparison["patients"], comparison["refitted"]) == (False, 6, False)
+    assert comparison["new"] < comparison["active"]
+    assert matches(admin, 1)["version_id"] == first["id"]
+    page = admin.get("/admin/retrieval").text
+    assert "Use it anyway" in page
+    assert "selected feature" in page
+    admin.patch(f"/api/v1/admin/models/{second['id']}", json={"active": True}).raise_for_status()
+    assert matches(admin, 1)["method"] == "paper"
