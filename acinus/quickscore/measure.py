@@ -154,7 +154,7 @@ def _borderline(nuclei: Nuclei) -> Mask:
     dab, haematoxylin = nuclei.dab, np.maximum(nuclei.haematoxylin, 0.01)
     excess = dab - np.median((dab / haematoxylin)[negative]) * haematoxylin
     robust_sd = 1.48 * np.median(np.abs(excess[negative]))
-    brownish = (dab > FAINT_DAB) & (dab > 0.4 * haematoxylin)
+    brownish = (dab > FAINT_DAB) & (dab > 0.5 * haematoxylin)
     return negative & (brownish | (excess > max(FAINT_DAB / 2, 4 * robust_sd)))
 
 

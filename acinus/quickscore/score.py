@@ -11,7 +11,7 @@ from acinus.arrays import FloatArray
 from acinus.ordinal.posterior import entropy_bits, median
 from acinus.quickscore import proportion, scales
 from acinus.quickscore.measure import FEWEST_SCORABLE, Measurement
-from acinus.quickscore.model import DETECTOR_SD, Model, percent_by
+from acinus.quickscore.model import DETECTOR_SD, NONE_BELOW_PERCENT, Model, percent_by
 
 # A spot on the border of two ranks has 1 bit. Above this, a third rank is in play too.
 DEFAULT_THRESHOLD_BITS = 1.2
@@ -111,7 +111,7 @@ def from_posteriors(
     if (entropy := max(qsp_entropy, qss_entropy)) > policy.threshold_bits:
         reasons.append(f"entropy {entropy:.2f} bits")
     reasons += [f"near the {cutoff:g}% cut-off" for cutoff in policy.cutoffs_percent if low < cutoff <= high]
-    if qsp == 0 and percent + measurement.borderline * each >= 1:
+    if qsp == 0 and percent + measurement.borderline * each >= NONE_BELOW_PERCENT:
         reasons.append("faint staining in a spot scored 0")
     if measurement.untyped:
         reasons.append("little epithelium found in the ROI, so other cells were counted")

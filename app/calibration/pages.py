@@ -57,7 +57,7 @@ def change_settings(
     request: Request, change: Annotated[SettingsIn, Form()], admin: Admin, db: Db
 ) -> Response:
     service.change_settings(db, change, by=admin)
-    return back(request, notice="Saved. Cores that nobody has decided are being scored again.")
+    return back(request, notice="Saved. It applies to every core that nobody has decided.")
 
 
 @router.post("/validation")

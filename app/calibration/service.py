@@ -93,10 +93,12 @@ def change_settings(db: Session, change: SettingsIn, *, by: User) -> None:
         raise AcinusError(
             f"The cut-offs of {marker} are those of ASCO/CAP, 1% and 10%, and cannot be changed."
         )
+    before = scorer_for(db, marker).policy
     db.merge(MarkerSettings(**change.model_dump()))
     db.flush()
     trail.record(db, by, "changed", subject(marker), change.model_dump_json(exclude={"marker"}))
-    rescore_marker(db, marker)
+    if scorer_for(db, marker).policy != before:
+        rescore_marker(db, marker)
 
 
 def set_validated(db: Session, marker: str, *, validated: bool, by: User) -> None:
