@@ -53,6 +53,8 @@ def read_annotations(path: str | os.PathLike[str], *, origin: tuple[int, int] = 
 
 
 def parse_annotations(data: bytes, *, origin: tuple[int, int] = (0, 0)) -> list[Annotation]:
+    if not data.strip():
+        raise AnnotationError("The annotation file is empty.")
     if len(data) > MAX_BYTES:
         raise AnnotationError(
             f"The annotation file is over {MAX_BYTES // 10**6} MB. Export it without detections."
@@ -113,7 +115,7 @@ def to_geojson(annotations: Iterable[Annotation]) -> dict[str, Any]:
     return {"type": "FeatureCollection", "features": features}
 
 
-def checked_area(geometry: BaseGeometry) -> BaseGeometry:
+def _checked_area(geometry: BaseGeometry) -> BaseGeometry:
     """`area_of` for a shape from outside, whose mending could otherwise fail or take hours."""
     if not (np.abs(shapely.get_coordinates(geometry)) < MAX_COORDINATE).all():
         raise AnnotationError("A shape has a coordinate that is not a number, or is far outside any slide.")
@@ -136,13 +138,13 @@ def _from_json(node: Any) -> Iterator[Annotation]:
             yield from _from_json(item)
     elif not isinstance(node, dict) or "type" not in node:
         raise AnnotationError(f"This JSON is not GeoJSON. {FORMATS}")
-    elif node["type"] == "FeatureCollection":
+    elif node["type"].lower() == "featurecollection":
         yield from _from_json(node["features"])
-    elif node["type"] != "Feature":
-        yield Annotation(checked_area(shape(node)))
+    elif node["type"].lower() != "feature":
+        yield Annotation(_geometry(node))
     elif node["geometry"] is not None:
-        properties = node.get("properties") or {}
-        kind = properties.get("objectType") or properties.get("object_type") or node.get("id")
+        properties = {key.lower(): value for key, value in (node.get("properties") or {}).items()}
+        kind = properties.get("objecttype") or properties.get("object_type") or node.get("id")
         if kind not in (
             "cell",
             "detection",
@@ -154,9 +156,18 @@ def _from_json(node: Any) -> Iterator[Annotation]:
             label = properties.get("classification") or ""
             if isinstance(label, dict):
                 label = label.get("name") or ": ".join(label.get("names", []))
-            yield Annotation(
-                checked_area(shape(node["geometry"])), str(properties.get("name") or ""), str(label)
-            )
+            yield Annotation(_geometry(node["geometry"]), str(properties.get("name") or ""), str(label))
+
+
+def _geometry(node: dict[str, Any]) -> BaseGeometry:
+    if node["type"].lower().removeprefix("multi") not in (
+        "polygon",
+        "linestring",
+        "point",
+        "geometrycollection",
+    ):
+        raise AnnotationError(f"A shape has the type {node['type'][:30]!r}, which GeoJSON doesn't have.")
+    return _checked_area(shape(node))
 
 
 def _from_xml(root: Element, origin: tuple[int, int]) -> Iterator[Annotation]:
@@ -177,8 +188,11 @@ def _from_xml(root: Element, origin: tuple[int, int]) -> Iterator[Annotation]:
 
 def _imagescope_layer(layer: Element) -> Iterator[Annotation]:
     """A layer's regions, less those drawn with the negative pen, which cut holes in their own layer only."""
-    attribute = layer.find("Attributes/Attribute")
-    label = layer.get("Name") or ("" if attribute is None else attribute.get("Name", ""))
+    # A layer is named in any of three places; "Description" is the attribute that every layer starts with.
+    attributes = (
+        one.get(key, "") for one in layer.iterfind("Attributes/Attribute") for key in ("Value", "Name")
+    )
+    label = layer.get("Name") or next((text for text in attributes if text not in ("", "Description")), "")
     drawn: list[Annotation] = []
     holes: list[Annotation] = []
     for region in layer.iterfind("Regions/Region"):
@@ -186,7 +200,7 @@ def _imagescope_layer(layer: Element) -> Iterator[Annotation]:
         if kind in ("3", "4") or len(points) < 2:  # arrows and rulers
             continue
         if kind == "2" or (kind == "1" and len(points) == 2):  # given by opposite corners
-            outline = checked_area(shapely.MultiPoint(points).envelope)
+            outline = _checked_area(shapely.MultiPoint(points).envelope)
             if kind == "2" and not outline.is_empty:
                 left, top, right, bottom = outline.bounds
                 outline = affinity.scale(
@@ -213,4 +227,4 @@ def _points(vertices: Iterable[Element]) -> list[tuple[float, ...]]:
 
 
 def _polygon(points: list[tuple[float, ...]]) -> BaseGeometry:
-    return checked_area(shapely.Polygon(points if len(set(points)) > 2 else None))
+    return _checked_area(shapely.Polygon(points if len(set(points)) > 2 else None))

@@ -1,6 +1,7 @@
 """Slides that come as many files, in a folder or a zip."""
 
 import configparser
+import functools
 import re
 import shutil
 import zipfile
@@ -153,10 +154,19 @@ def _dicom_series(folder: Path) -> list[list[Path]]:
     files = [path for path in folder.iterdir() if path.is_file() and kind_of(path) == "DICOM"]
     if len(files) < 2:
         return [files] if files else []
-    from acinus.slides.formats.dicom import series_of
-
     series: dict[str, list[Path]] = {}
     for path in sorted(files, key=lambda path: (-path.stat().st_size, path)):
-        with decoding():
-            series.setdefault(series_of(path) or str(path), []).append(path)
+        series.setdefault(_series_of(path, path.stat().st_mtime_ns) or str(path), []).append(path)
     return list(series.values())
+
+
+@functools.lru_cache(maxsize=MAX_ZIP_FILES)
+def _series_of(path: Path, _changed_at: int) -> str:
+    """Empty for a damaged file, which then fails alone. Each slide of a folder asks about all its files."""
+    from acinus.slides.formats.dicom import series_of
+
+    try:
+        with decoding():
+            return series_of(path)
+    except DamagedError:
+        return ""

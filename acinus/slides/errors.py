@@ -2,6 +2,8 @@
 
 from acinus.errors import AcinusError
 
+LABEL_ONLY = "This file is a photograph of a slide's label or outline, not a scan of its tissue."
+
 
 class SlideError(AcinusError):
     """The file is not a readable brightfield image."""

@@ -3,10 +3,11 @@
 import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from acinus.slides.field import Box
 from acinus.slides.formats.detect import decoding, open_source
+from acinus.slides.source import MAX_PIXELS_IN_MEMORY
 
 if TYPE_CHECKING:
     from acinus.slides.reader import Slide
@@ -27,10 +28,17 @@ def write_pyramid(path: Path, pyramid: Path) -> None:
     from acinus.slides.reader import Slide  # the reader needs this module for images too large for memory
 
     with closing(open_source(path)) as source:
-        if source.flat:
-            tile_flat_image(path, pyramid)
-        else:
+        finest = source.levels[0]
+        if not source.flat:
             _write_reduced_levels(Slide(source, ExitStack(), None), pyramid)
+        elif finest.width * finest.height > MAX_PIXELS_IN_MEMORY:
+            tile_flat_image(path, pyramid)
+        else:  # libvips knows fewer kinds of file than the reader does
+            import pyvips
+
+            with decoding():
+                rgb = finest.read(Box(0, 0, finest.width, finest.height))
+                _save(pyvips.Image.new_from_array(rgb, interpretation="srgb"), pyramid)
 
 
 def tile_flat_image(path: Path, pyramid: Path) -> None:
@@ -43,17 +51,12 @@ def tile_flat_image(path: Path, pyramid: Path) -> None:
             image = pyvips.Image.new_from_file(
                 path, fail_on="truncated"
             ).autorot()  # libvips spools it to disk
-        image.tiffsave(
-            pyramid,
-            tile=True,
-            tile_width=TILE_SIDE,
-            tile_height=TILE_SIDE,
-            pyramid=True,
-            bigtiff=True,
-            compression="deflate",
-            level=1,
-            keep="icc",
-        )
+        _save(image, pyramid)
+
+
+def _save(image: Any, pyramid: Path) -> None:
+    tiles = {"tile": True, "tile_width": TILE_SIDE, "tile_height": TILE_SIDE}
+    image.tiffsave(pyramid, pyramid=True, bigtiff=True, compression="deflate", level=1, keep="icc", **tiles)
 
 
 def _write_reduced_levels(slide: "Slide", pyramid: Path) -> None:

@@ -3,11 +3,12 @@
 It reads one JSON request a line, and answers each with a header and then a picture or a message.
 """
 
-import faulthandler
 import json
 import os
 import struct
 import sys
+import threading
+import time
 from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
@@ -73,12 +74,18 @@ def overlay(
 
 def main() -> None:
     cv2.setNumThreads(1)
-    # A decoder that prints would corrupt the answers.
     answers = os.fdopen(os.dup(1), "wb")
-    silence = os.open(os.devnull, os.O_WRONLY)
-    os.dup2(silence, 1)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # a decoder that prints would corrupt the answers
+    deadline = time.monotonic() + IDLE_SECONDS
+
+    def watch() -> None:
+        while time.monotonic() < deadline:
+            time.sleep(5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
     for line in sys.stdin.buffer:
-        faulthandler.dump_traceback_later(STALLED_SECONDS, exit=True)
+        deadline = time.monotonic() + STALLED_SECONDS
         request = json.loads(line)
         try:
             drawn, answer = True, (overlay if "layer" in request else picture)(**request)
@@ -86,7 +93,7 @@ def main() -> None:
             drawn, answer = False, str(error).encode()
         answers.write(HEADER.pack(drawn, len(answer)) + answer)
         answers.flush()
-        faulthandler.dump_traceback_later(IDLE_SECONDS, exit=True, file=silence)
+        deadline = time.monotonic() + IDLE_SECONDS
 
 
 if __name__ == "__main__":

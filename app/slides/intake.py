@@ -67,26 +67,26 @@ def claim_slides(
     _remove_abandoned(db)
     sent = [upload for upload in found if not upload.server_path and not bundles.is_litter(Path(upload.name))]
     claimed = [_in_place(db, upload) for upload in found if upload.server_path]
-    with staging.scratch_folder(db.library) as folder, staging.staging(db.library) as undo:
+    with staging.scratch_folder(db.library) as folder:
         for entry, parts in _grouped(db, sent, folder).items():
             checksums = {part: upload.sha256 or "" for part, upload in parts.items()}
             checksum = staging.checksum_of(checksums.values())
             slide = known = db.scalar(staging.same_image(checksum).with_for_update())
             if slide is None:
                 staged = Staged({"checksum": checksum})
+                staging.discard_unless_committed(db, staged)
                 staging.store(db.library, staged, entry, checksums, link=True)
-                undo.stored += staged.stored
                 slide = Slide(state=SlideState.PREPARING, **staged.columns)
                 db.add_all([slide, *staged.stored])
             claimed.append(Claimed(parts[entry], slide, known is not None))
-        if not claimed:
-            raise AcinusError("None of the files is an image.")
-        db.flush()
-        queue = Queue.INTERACTIVE if len(claimed) <= MOST_WAITED_FOR else Queue.BATCH
-        for _, slide, is_known in claimed:
-            _apply_scale(db, slide, mpp, objective, by=by)
-            if not is_known:
-                enqueue(db, "slides.prepare", subject=slide.subject, queue=queue, slide_id=slide.id)
+    if not claimed:
+        raise AcinusError("None of the files is an image.")
+    db.flush()
+    queue = Queue.INTERACTIVE if len(claimed) <= MOST_WAITED_FOR else Queue.BATCH
+    for _, slide, is_known in claimed:
+        _apply_scale(db, slide, mpp, objective, by=by)
+        if not is_known:
+            enqueue(db, "slides.prepare", subject=slide.subject, queue=queue, slide_id=slide.id)
     uploads.discard(db, found)
     return claimed
 

@@ -27,6 +27,12 @@ from app.storage import files
 
 TILE_SIDE = 512
 MOST_DECODERS = 4
+# glibc would return each tile's memory to the system, and faulting it in again costs as much as encoding.
+ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "MALLOC_MMAP_THRESHOLD_": "8000000",
+    "MALLOC_TRIM_THRESHOLD_": "64000000",
+}
 
 
 class Decoder:
@@ -41,7 +47,7 @@ class Decoder:
                 [sys.executable, "-P", "-m", "app.slides.decoder"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=os.environ | {"OMP_NUM_THREADS": "1"},
+                env=os.environ | ENVIRONMENT,
                 start_new_session=True,  # Ctrl-C is for the server; this ends when its input does
             )
         assert self.process.stdin

@@ -4,7 +4,7 @@ import functools
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, false, or_, select, true
+from sqlalchemy import ColumnElement, Select, bindparam, false, or_, select, true
 
 from acinus.errors import AcinusError
 from acinus.slides import reader
@@ -39,9 +39,14 @@ def is_visible() -> ColumnElement[bool]:
     return or_(_owned(visibly=True), is_unused())
 
 
+@functools.cache
+def _visible_by_id() -> Select[Slide]:
+    return select(Slide).where(Slide.id == bindparam("slide_id"), is_visible())
+
+
 def find(db: Session, slide_id: int) -> Slide:
-    query = select(Slide).where(Slide.id == slide_id, is_visible())
-    if not 0 < slide_id <= LARGEST_ID or (slide := db.scalar(query)) is None:
+    slide = db.scalar(_visible_by_id(), {"slide_id": slide_id if 0 < slide_id <= LARGEST_ID else 0})
+    if slide is None:
         raise NotFound("There is no such slide.")
     return slide
 

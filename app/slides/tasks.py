@@ -51,11 +51,14 @@ def prepare(job: Running, *, slide_id: int) -> None:
 
 @handler("slides.survey")
 def survey_slide(job: Running, *, slide_id: int, stain: str) -> None:
+    from acinus.tissue.segment import check_size
+
     with job.library.read() as db:
         slide = db.get(Slide, slide_id)
     if slide is None:
         return
     with service.open_slide(job.library, slide) as pixels:
+        check_size(1, 1, mpp=pixels.require_mpp())  # or every patch would fail for the same reason
         found = survey(pixels)
     if not found:
         raise SlideError("No tissue was found on the slide.")

@@ -13,7 +13,7 @@ from pydicom import encaps, uid
 
 from acinus.arrays import Rgb
 from acinus.slides.colour import GREYSCALE, to_rgb
-from acinus.slides.errors import DamagedError, SlideError
+from acinus.slides.errors import LABEL_ONLY, DamagedError, SlideError
 from acinus.slides.source import Level, Source, mosaic, refuse_pixel_bomb
 
 PIXEL_DATA_HEADER_BYTES = 12
@@ -28,9 +28,7 @@ def series_of(path: Path) -> str:
 def open_dicom(path: Path) -> Source:
     header, start = _header(path)
     if {"LABEL", "OVERVIEW"} & set(header.get("ImageType", [])):
-        raise SlideError(
-            "This DICOM file is a photograph of the slide's label or outline, not a scan of its tissue."
-        )
+        raise SlideError(LABEL_ONLY)
     if header.get("SamplesPerPixel", 1) != 3:
         raise SlideError(GREYSCALE)
     size = header.Columns, header.Rows

@@ -73,19 +73,23 @@ def flat_level(decode: Callable[[], Rgb], stored_size: tuple[int, int], orientat
     return Level(*(stored_size[::-1] if transposed else stored_size), read=read)
 
 
+def decode_jpeg(data: bytes, reduction: int) -> Rgb:
+    flags = JPEG_REDUCTIONS[reduction] | cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
+    # From memory OpenCV refuses a truncated file; from a path it would fill the rest with grey.
+    rgb = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    if rgb is None:
+        raise DamagedError
+    return np.asarray(rgb, np.uint8)
+
+
+def _decode_jpeg(path: Path, reduction: int) -> Rgb:
+    return decode_jpeg(path.read_bytes(), reduction)
+
+
 def _header(path: Path, kind: str) -> ImageFile.ImageFile:
     # Image.open would apply Pillow's process-wide pixel limit, where ours depends on the file.
     name = PLUGINS[kind]
     return getattr(importlib.import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")(path)
-
-
-def _decode_jpeg(path: Path, reduction: int) -> Rgb:
-    flags = JPEG_REDUCTIONS[reduction] | cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
-    # From memory OpenCV refuses a truncated file; from a path it would fill the rest with grey.
-    rgb = cv2.imdecode(np.fromfile(path, np.uint8), flags)
-    if rgb is None:
-        raise DamagedError
-    return np.asarray(rgb, np.uint8)
 
 
 def _decode(path: Path, kind: str) -> Rgb:

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import re
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -15,9 +16,9 @@ from numpy.typing import NDArray
 
 from acinus.arrays import Rgb
 from acinus.slides.colour import FLUORESCENCE, GREYSCALE, cmyk_to_rgb, full_scale, to_rgb
-from acinus.slides.errors import DamagedError, SlideError
+from acinus.slides.errors import LABEL_ONLY, DamagedError, SlideError
 from acinus.slides.field import Box
-from acinus.slides.formats.plain import flat_level
+from acinus.slides.formats.plain import decode_jpeg, flat_level
 from acinus.slides.source import Level, Source, mosaic, refuse_pixel_bomb
 
 # Its warnings quote file names and descriptions.
@@ -26,7 +27,7 @@ logging.getLogger("tifffile").disabled = True
 Samples = NDArray[Any]
 Photometric = tifffile.PHOTOMETRIC
 MAX_TILE_PIXELS = 8192 * 8192
-TILE_CACHE_PIXELS = 4_000_000
+TILE_CACHE_PIXELS = 2_000_000
 MICRONS = {
     "nm": 1e-3,
     "µm": 1.0,
@@ -40,14 +41,18 @@ MICRONS = {
 }
 RESOLUTION_UNIT_MICRONS = {2: 25_400.0, 3: 1e4, 4: 1e3, 5: 1.0}
 NDPI_FLUORESCENCE_FILTER = 65434
+# Photographs of the label and of the whole glass can be larger than a small scan.
+_NOT_A_SCAN = re.compile(r"(^|[ \[#-])(label|macro|overview|thumbnail)( image)?\]?$", re.IGNORECASE)
+ADOBE_RGB_MARKER = b"\xff\xee\0\x0eAdobe\0\x64\0\0\0\0\0"
 
 
 def open_tiff(path: Path) -> Source:
     with ExitStack() as on_failure:
-        tiff = on_failure.enter_context(tifffile.TiffFile(path))
+        # OME-XML can name other files, which would then be read.
+        tiff = on_failure.enter_context(tifffile.TiffFile(path, _multifile=False))
         mpp = _scale(tiff)  # first, because it refuses XML that tifffile would expand
-        # Label and macro photographs are series of their own, and smaller than the scan.
-        series = max(tiff.series, key=lambda one: one.keyframe.imagewidth * one.keyframe.imagelength)
+        scans = [one for one in tiff.series if not _NOT_A_SCAN.search(one.name)]
+        series = max(scans, key=lambda one: one.keyframe.imagewidth * one.keyframe.imagelength)
         page = series.keyframe
         lock = threading.Lock()
         planes = [_Planes(level, lock) for level in series.levels]
@@ -58,11 +63,13 @@ def open_tiff(path: Path) -> Source:
         if flat:
             refuse_pixel_bomb(path, *size, streamable=len(planes[0].pages) == 1)
             whole = Box(0, 0, *size)
-            levels = [flat_level(lambda: planes[0].level(convert).read(whole), size, orientation)]
+            levels = [flat_level(lambda: planes[0].levels(convert)[0].read(whole), size, orientation)]
         elif any(one.tile_size[0] * one.tile_size[1] > MAX_TILE_PIXELS for one in planes):
             raise SlideError("The image's tiles are larger than the limit of 8,192 × 8,192 pixels.")
         else:
-            levels = [one.level(convert) for one in planes]
+            # Of two levels of one width the stored one serves, and it comes later.
+            by_width = {level.width: level for one in planes for level in one.levels(convert)}
+            levels = sorted(by_width.values(), key=lambda level: -level.width)
         on_failure.pop_all()
     name = "OME-TIFF" if tiff.is_ome else "Aperio" if tiff.is_svs else "TIFF"
     icc = None if page.photometric == Photometric.SEPARATED else page.iccprofile
@@ -105,22 +112,45 @@ class _Planes:
         parts = []
         for page in self.pages:
             for index in range(row * self.columns + column, len(page.dataoffsets), self.rows * self.columns):
-                if not page.databytecounts[index]:
+                if not (data := self._stored(page, index)):
                     return None
-                with self.lock:
-                    page.parent.filehandle.seek(page.dataoffsets[index])
-                    data = page.parent.filehandle.read(page.databytecounts[index])
                 tables = {"jpegtables": page.jpegtables, "jpegheader": self.key.jpegheader}
                 parts.append(self.key.decode(data, index, **tables)[0][0])
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
 
-    def level(self, convert: Callable[[Samples], Rgb]) -> Level:
-        @functools.lru_cache(maxsize=TILE_CACHE_PIXELS // (self.tile_size[0] * self.tile_size[1]) + 1)
+    def levels(self, convert: Callable[[Samples], Rgb]) -> list[Level]:
+        """This level and, for JPEG tiles, one of half its size, which costs far less to decode."""
+        key = self.key
+        if (
+            key.compression == tifffile.COMPRESSION.JPEG
+            and key.is_tiled
+            and (key.samplesperpixel, key.bitspersample, key.planarconfig) == (3, 8, 1)
+        ):
+            return [self._level(functools.partial(self._jpeg_tile, by), by) for by in (1, 2)]
+
         def tile(column: int, row: int) -> Rgb | None:
             samples = self.samples(column, row)
             return None if samples is None else convert(samples)
 
-        return Level(self.key.imagewidth, self.key.imagelength, lambda box: mosaic(box, self.tile_size, tile))
+        return [self._level(tile, 1)]
+
+    def _level(self, tile: Callable[[int, int], Rgb | None], by: int) -> Level:
+        size = self.tile_size[0] // by, self.tile_size[1] // by
+        cached = functools.lru_cache(maxsize=TILE_CACHE_PIXELS // (size[0] * size[1]) + 1)(tile)
+        width, height = -(-self.key.imagewidth // by), -(-self.key.imagelength // by)
+        return Level(width, height, lambda box: mosaic(box, size, cached))
+
+    def _jpeg_tile(self, reduction: int, column: int, row: int) -> Rgb | None:
+        if not (data := self._stored(self.key, row * self.columns + column)):
+            return None
+        # A tile is a JPEG without its tables, and without the word that its channels are RGB, not YCbCr.
+        colours = ADOBE_RGB_MARKER if self.key.photometric == Photometric.RGB else b""
+        return decode_jpeg(data[:2] + colours + (self.key.jpegtables or b"")[2:-2] + data[2:], reduction)
+
+    def _stored(self, page: Any, index: int) -> bytes:
+        with self.lock:
+            page.parent.filehandle.seek(page.dataoffsets[index])
+            return page.parent.filehandle.read(page.databytecounts[index])
 
 
 def _converter(page: Any, coarsest: _Planes) -> Callable[[Samples], Rgb]:
@@ -149,15 +179,18 @@ def _converter(page: Any, coarsest: _Planes) -> Callable[[Samples], Rgb]:
 
 
 def _require_whole(page: Any) -> None:
-    if page is None or max(np.add(page.dataoffsets, page.databytecounts)) > page.parent.filehandle.size:
+    if page is None or np.add(page.dataoffsets, page.databytecounts).max() > page.parent.filehandle.size:
         raise DamagedError
 
 
 def _scale(tiff: tifffile.TiffFile) -> tuple[float, float] | None:
     page = tiff.pages.first
     if tiff.is_ome:
-        images = ElementTree.fromstring(page.description).findall("{*}Image/{*}Pixels")
-        pixels = max(images, key=lambda one: int(one.get("SizeX")) * int(one.get("SizeY")))
+        images = ElementTree.fromstring(page.description).iterfind("{*}Image")
+        scans = [image.find("{*}Pixels") for image in images if not _NOT_A_SCAN.search(image.get("Name", ""))]
+        if not scans:
+            raise SlideError(LABEL_ONLY)
+        pixels = max(scans, key=lambda one: int(one.get("SizeX")) * int(one.get("SizeY")))
         x, y = (
             float(pixels.get(f"PhysicalSize{axis}", 0))
             * MICRONS.get(pixels.get(f"PhysicalSize{axis}Unit", "µm"), 0)

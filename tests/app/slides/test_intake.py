@@ -1,12 +1,15 @@
+from contextlib import suppress
+
 import pytest
 from sqlalchemy import func, select
 
 from acinus.slides import pyramid
 from acinus.slides.errors import SlideError
-from app.slides import intake, staging
+from app.slides import intake, staging, uploads
 from app.slides.tables import Slide
 from app.storage.tables import StoredFile
 from tests.support import slide_files as make
+from tests.support.browser import account
 from tests.support.slide_files import PATIENT, difference, encoded, tissue
 from tests.support.slides import add_slide, picture, upload
 
@@ -68,6 +71,16 @@ def test_same_file_is_recognised_under_any_name_and_by_any_way_in(pathologist, r
     assert again["known"]
     assert address == f"/api/v1/slides/{again['slide']['id']}" == f"/api/v1/slides/{local.id}"
     assert len(on_disk(library)) == 1
+
+
+@on_sqlite
+def test_claim_that_is_rolled_back_keeps_the_upload_and_nothing_else(pathologist, library):
+    upload_id = upload(pathologist, "a.png", encoded(RGB))
+    with suppress(ZeroDivisionError), library.write() as db:
+        by = account(db, "pathologist")
+        intake.claim_slide(db, uploads.finished(db, [upload_id], by=by), by=by)
+        raise ZeroDivisionError
+    assert [path.name for path in on_disk(library)] == [upload_id]
 
 
 @on_sqlite

@@ -141,7 +141,7 @@ def test_exif_orientation_turns_pixels_boxes_and_pyramid_alike(kind, orientation
     image.save(
         path := tmp_path / "a", kind, exif=image.getexif(), **({"quality": 100} if kind == "JPEG" else {})
     )
-    pyramid.write_pyramid(path, tmp_path / "pyramid.tif")
+    pyramid.tile_flat_image(path, tmp_path / "pyramid.tif")
     for tiled in (None, tmp_path / "pyramid.tif"):
         with open_slide(path, pyramid=tiled) as slide:
             assert difference(slide.read(Box(20, 60, 100, 150), (100, 150)), upright[60:210, 20:120]) < 1.5

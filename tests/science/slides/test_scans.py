@@ -28,9 +28,18 @@ MANY_FILES = {"MIRAX": make.mirax, "Hamamatsu": make.vms, "DICOM": make.dicom_se
 def test_aperio_slide_has_its_scale_and_levels_and_never_its_label(tmp_path):
     with open_slide(make.svs(tmp_path / "a.svs", RGB, mpp="0,25")) as slide:
         assert (slide.source.format, slide.mpp, slide.box) == ("Aperio", 0.25, (0, 0, 384, 256))
-        assert [level.width for level in slide.source.levels] == [384, 96]
+        assert [level.width for level in slide.source.levels] == [384, 192, 96, 48]
         assert difference(slide.read(Box(100, 90, 200, 100), (200, 100)), RGB[90:190, 100:300]) < 2
         assert difference(slide.thumbnail(96), cv2.resize(RGB, (96, 64), interpolation=cv2.INTER_AREA)) < 5
+
+
+def test_label_that_is_larger_than_the_scan_is_not_taken_for_it(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.ome.tif") as tiff:
+        tiff.write(RGB, metadata={"Name": "label image"})
+        tiff.write(RGB[:40, :48], metadata={"Name": "20x"})
+    for path in (tmp_path / "a.ome.tif", make.svs(tmp_path / "a.svs", RGB[:40, :48])):
+        with open_slide(path) as slide:
+            assert slide.box == (0, 0, 48, 40)
 
 
 @pytest.mark.parametrize("kind", MANY_FILES)
