@@ -6,7 +6,7 @@ import json
 import re
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -120,9 +120,21 @@ def write_svs(path: Path, data: Path, size: tuple[int, int], tissue: Mask) -> Pa
                 kinds = padded[y // side :, x // side :][:across, :across]
                 yield tile(tuple(map(tuple, kinds.tolist())), x % side, y % side)
 
-    about = f"Aperio Image Library v12\r\n{size[0]}x{size[1]} JPEG/RGB Q=80|AppMag = 40|MPP = {MPP}"
+    return write_tiles(path, size, tiles, mpp=MPP)
+
+
+def write_tiles(
+    path: Path,
+    size: tuple[int, int],
+    tiles: Callable[[int], Iterator[bytes]],
+    *,
+    mpp: float,
+    levels: Sequence[int] = (1, 4, 16, 64),
+) -> Path:
+    """An Aperio slide from `tiles(by)`, the JPEG tiles of the level `by` times smaller, row by row."""
+    about = f"Aperio Image Library v12\r\n{size[0]}x{size[1]} JPEG/RGB Q=80|MPP = {mpp}"
     with tifffile.TiffWriter(path, bigtiff=True) as tiff:
-        for by in (1, 4, 16, 64):
+        for by in levels:
             shape = size[1] // by, size[0] // by, 3
             options = {
                 "tile": (TILE, TILE),
@@ -132,5 +144,5 @@ def write_svs(path: Path, data: Path, size: tuple[int, int], tissue: Mask) -> Pa
             }
             tiff.write(tiles(by), shape=shape, dtype="uint8", description=about, metadata=None, **options)
             if by == 1:  # the second page is always a thumbnail
-                tiff.write(cv2.resize(middle, (64, 64)), description=about, metadata=None)
+                tiff.write(np.full((64, 64, 3), GLASS, np.uint8), description=about, metadata=None)
     return path

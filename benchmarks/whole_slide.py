@@ -1,6 +1,6 @@
 """A slide of 100,000 × 80,000 pixels.
 
-A generated Aperio slide of 25 × 20 mm at 0.25 µm/px: glass, with three needle cores made by repeating one
+A generated Aperio slide of 25 × 20 mm at 0.25 µm/px: glass, with two needle cores made by repeating one
 real prostate core. It is uploaded to a real server, viewed, and analysed patch by patch by the server's
 workers. The wait runs from the upload's last byte to the first tile of the whole slide. Memory is each
 process's peak resident size. A worker holds one patch at a time, so more tissue takes longer but no more
@@ -22,7 +22,7 @@ SIZE = 100_000, 80_000
 
 def measure(data: Path) -> list[Table]:
     tissue = np.zeros((40, 49), bool)
-    tissue[8:10, 6:22] = tissue[20:22, 18:34] = tissue[30:32, 26:42] = True
+    tissue[9:11, 7:19] = tissue[29:31, 27:39] = True
     with served(workers=1) as site:
         path = write_svs(site.library.folder.parent / "slide.svs", data, SIZE, tissue)
         upload_id = site.upload(path)
