@@ -7,6 +7,7 @@ from sqlalchemy import func, insert, select, text
 
 from acinus.morphology.features import VERSION
 from acinus.retrieval.criteria import BENIGN, MORPHOLOGIC, NOT_SCORED
+from acinus.slides.scale import ScaleSource
 from acinus.synthetic.references import reference_cases
 from acinus.tissue.result import Stain
 from app.cases.tables import Case, CaseState, Patient, Reading, ReferenceChange
@@ -56,7 +57,10 @@ def _rows(cases, encoder, scored):
 
     return (
         lambda n, _: {"label": f"P{n}", "key": f"p{n}"},
-        lambda n, _: {"state": SlideState.READY, "checksum": f"{n:064}", "size": 0, "files": [], **image},
+        lambda n, _: {
+            "state": SlideState.READY, "checksum": f"{n:064}", "size": 0, "files": [], **image,
+            "mpp_source": ScaleSource.ENTERED,
+        },
         lambda n, _: {
             "slide_id": n, "x": 0, "y": 0, **image, "file": "", "checksum": f"{n:064}", "nuclei": 0,
             "stain": Stain.HE, "method": "network", "model": "generated", "flags": [], "margin": 0,
