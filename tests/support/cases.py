@@ -1,6 +1,5 @@
 """Prostate cases for tests, from generated tissue."""
 
-import base64
 import csv
 import itertools
 
@@ -48,17 +47,3 @@ def add_case(library, folder, label="A", *, seed=0, size_um=100, **cells):
     import_sheet(library, "\t".join(row) + "\n" + "\t".join(map(str, row.values())), folder)
     with library.read() as db:
         return db.query(Case).filter_by(label=label).one().id
-
-
-def upload(client, name, content):
-    """Send a file as the browser does. Gives the upload's id."""
-    headers = {"Tus-Resumable": "1.0.0", "Upload-Length": str(len(content))}
-    headers["Upload-Metadata"] = f"filename {base64.b64encode(name.encode()).decode()}"
-    address = client.post("/api/v1/uploads", headers=headers).headers["Location"]
-    headers = {
-        "Tus-Resumable": "1.0.0",
-        "Upload-Offset": "0",
-        "Content-Type": "application/offset+octet-stream",
-    }
-    client.patch(address, headers=headers, content=content).raise_for_status()
-    return address.rpartition("/")[2]

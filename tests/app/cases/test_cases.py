@@ -6,8 +6,9 @@ from sqlalchemy import event, update
 from app.cases import listing
 from app.db import all_tables
 from app.slides.tables import Analysis
-from tests.support.cases import add_case, upload, write_image
+from tests.support.cases import add_case, write_image
 from tests.support.matching import add_references
+from tests.support.slides import upload
 
 sqlite_only = pytest.mark.parametrize("database", ["sqlite"])
 

@@ -1,7 +1,8 @@
 import pytest
 
 from acinus.sheets.problems import SheetError
-from tests.support.cases import add_case, import_sheet, upload, write_image, write_library_sheet
+from tests.support.cases import add_case, import_sheet, write_image, write_library_sheet
+from tests.support.slides import upload
 
 sqlite_only = pytest.mark.parametrize("database", ["sqlite"])
 
