@@ -723,6 +723,7 @@ def upgrade() -> None:
         sa.Column("mirrored", sa.Boolean(), nullable=False),
         sa.Column("correlation", sa.Double(), nullable=False),
         sa.Column("margin", sa.Double(), nullable=False),
+        sa.Column("least_margin", sa.Double(), nullable=False),
         sa.Column("coverage", sa.Double(), nullable=False),
         sa.Column("good", sa.Boolean(), nullable=False),
         sa.Column("accepted_at", sa.DateTime(), nullable=True),
