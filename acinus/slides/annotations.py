@@ -90,15 +90,6 @@ def parse_annotations(data: bytes, *, origin: tuple[int, int] = (0, 0)) -> list[
     return areas
 
 
-def combined(annotations: Iterable[Annotation], *, everything: BaseGeometry) -> BaseGeometry:
-    """The area to analyse: what is annotated, or `everything` if nothing is, less what is excluded."""
-    listed = list(annotations)
-    wanted = [one.geometry for one in listed if not one.excludes] or [everything]
-    return shapely.union_all(wanted).difference(
-        shapely.union_all([one.geometry for one in listed if one.excludes] or [shapely.Polygon()])
-    )
-
-
 def to_geojson(annotations: Iterable[Annotation]) -> dict[str, Any]:
     """A FeatureCollection that QuPath opens as annotations."""
     features = []

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from acinus.arrays import FloatArray, Mask, Rgb
+from acinus.arrays import ByteArray, FloatArray, Mask, Rgb
 from acinus.slides.errors import DamagedError
 from acinus.slides.field import Box, Frame
 from acinus.slides.reader import Slide
@@ -16,7 +16,9 @@ OVERVIEW_MPP = 16.0
 LARGEST_OVERVIEW = 6000
 PATCH_UM = 1024.0
 CONTEXT_UM = 64.0  # wider than any nucleus, and enough for a gland at the edge to be seen as one
-LEAST_DARKENING = 0.07
+LEAST_DARKENING = 0.03
+WIDEST_SPECK_UM = 140.0
+NARROWEST_CORE_UM = 350.0  # of a needle biopsy: a grey line that is thinner is the edge of a coverslip
 LEAST_TINT = 0.035
 SMALLEST_PIECE_UM2 = 100.0**2
 
@@ -36,7 +38,11 @@ def find_tissue(slide: Slide) -> tuple[Mask, Frame]:
 
 
 def tissue_mask(rgb: Rgb, *, mpp: float) -> Mask:
-    """Tissue is darker than the slide's own glass, and tinted. Dust and coverslip edges are grey."""
+    """Tissue is darker than the slide's own glass, and either tinted or broad.
+
+    Dust and coverslip edges are grey and thin. A faint counterstain is nearly grey too, and to miss it would
+    leave only the positive tissue to be scored.
+    """
     # Unscanned areas are pure white, and so brighter than glass that has yellowed.
     scanned = rgb[::2, ::2][cv2.inRange(rgb[::2, ::2], (253, 253, 253), (255, 255, 255)) == 0]
     glass = np.percentile(scanned, 95, axis=0) if len(scanned) else np.full(3, 255)
@@ -46,13 +52,18 @@ def tissue_mask(rgb: Rgb, *, mpp: float) -> Mask:
     lightest, darkest = np.maximum(np.maximum(red, green), blue), np.minimum(np.minimum(red, green), blue)
     # No stain lets green through best, but green marker pen does.
     pen = green > np.maximum(red, blue) + 0.03
-    stained = (1 - darkest > LEAST_DARKENING) & (lightest - darkest > LEAST_TINT) & ~pen
-    square = np.ones((3, 3), np.uint8)
-    solid = cv2.morphologyEx(
-        cv2.morphologyEx(stained.view(np.uint8), cv2.MORPH_CLOSE, square), cv2.MORPH_OPEN, square
-    )
+    dark = (darkest < 1 - LEAST_DARKENING) & ~pen
+    tinted = _solid(dark & (lightest - darkest > LEAST_TINT), 3)
+    solid = tinted | _solid(dark, max(3, round(WIDEST_SPECK_UM / mpp) | 1))
     _, pieces, stats, _ = cv2.connectedComponentsWithStats(solid)
     large = stats[:, cv2.CC_STAT_AREA] * mpp**2 >= min(SMALLEST_PIECE_UM2, solid.size * mpp**2 / 10)
+    length_um = stats[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1) * mpp
+    grey = (
+        np.bincount(pieces[tinted > 0].astype(np.intp), minlength=len(stats))
+        < 0.1 * stats[:, cv2.CC_STAT_AREA]
+    )
+    line = (length_um > 5000) & (stats[:, cv2.CC_STAT_AREA] * mpp**2 < NARROWEST_CORE_UM * length_um)
+    large &= ~(grey & line)
     large[0] = False
     return large[pieces.astype(np.int32)]
 
@@ -74,6 +85,12 @@ def context_margin(mpp: float) -> int:
 def centred_in(box: Box, xy: FloatArray) -> Mask:
     """Which nuclei a patch counts. Its far edges belong to its neighbours, so each is counted once."""
     return np.logical_and.reduce((xy >= box[:2]) & (xy < np.add(box[:2], box[2:])), axis=1)
+
+
+def _solid(mask: Mask, side: int) -> ByteArray:
+    """The mask with its pinholes filled, less what is thinner than `side`."""
+    closed = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+    return np.asarray(cv2.morphologyEx(closed, cv2.MORPH_OPEN, np.ones((side, side), np.uint8)), np.uint8)
 
 
 def _squares(slide: Slide, side_um: float) -> Iterator[Box]:

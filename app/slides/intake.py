@@ -74,7 +74,7 @@ def claim_slides(
             slide = known = db.scalar(staging.same_image(checksum).with_for_update())
             if slide is None:
                 staged = Staged({"checksum": checksum})
-                staging.discard_unless_committed(db, staged)
+                uploads.remove_unless_committed(db, staged.stored)
                 staging.store(db.library, staged, entry, checksums, link=True)
                 slide = Slide(state=SlideState.PREPARING, **staged.columns)
                 db.add_all([slide, *staged.stored])

@@ -14,8 +14,8 @@ from sqlalchemy import select
 from acinus.arrays import FloatArray, Mask
 from acinus.slides.annotations import EXCLUSION_CLASS, Annotation, parse_annotations, to_geojson
 from acinus.slides.errors import AnnotationError
-from acinus.slides.field import Box, Frame
-from acinus.slides.regions import area_of, bounding_box, contains, rasterise, rectangle
+from acinus.slides.field import Box
+from acinus.slides.regions import area_of, bounding_box, contains, rectangle
 from app.accounts.tables import User
 from app.audit import trail
 from app.db import Session, now
@@ -39,10 +39,6 @@ class Selection:
     def contains(self, xy: FloatArray) -> Mask:
         inside = np.ones(len(xy), bool) if self.roi is None else contains(self.roi, xy)
         return inside if self.excluded is None else inside & ~contains(self.excluded, xy)
-
-    def mask(self, frame: Frame) -> Mask:
-        inside = np.ones(frame.shape, bool) if self.roi is None else rasterise(self.roi, frame)
-        return inside if self.excluded is None else inside & ~rasterise(self.excluded, frame)
 
 
 def on_slide(db: Session, slide_id: int, box: Box | None = None) -> list[Region]:

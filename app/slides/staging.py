@@ -8,15 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Select, event, select
-from sqlalchemy.orm import SessionTransaction
+from sqlalchemy import Select, select
 
 from acinus.slides import bundles
 from acinus.slides.formats.detect import kind_of
 from acinus.slides.pyramid import needs_pyramid, write_pyramid
 from acinus.slides.reader import open_slide
 from acinus.slides.scale import why_no_scale
-from app.db import Session
 from app.library import Library
 from app.slides import uploads
 from app.slides.tables import Slide, SlideState
@@ -58,18 +56,6 @@ def staging(library: Library) -> Iterator[Staged]:
     except BaseException:
         discard(library, staged)
         raise
-
-
-def discard_unless_committed(db: Session, staged: Staged) -> None:
-    """For files stored inside a transaction. One left behind would outlive the erasure of its patient."""
-    tried = []  # a commit that fails may have gone through, so once it is tried the files stay
-    event.listen(db, "before_commit", tried.append)
-
-    def ended(_: Session, transaction: SessionTransaction) -> None:
-        if transaction.parent is None and not tried:
-            discard(db.library, staged)
-
-    event.listen(db, "after_transaction_end", ended)
 
 
 def same_image(checksum: str) -> Select[Slide]:

@@ -7,7 +7,8 @@ from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
-from sqlalchemy import func, select
+from sqlalchemy import event, func, select
+from sqlalchemy.orm import SessionTransaction
 
 from acinus.errors import AcinusError
 from acinus.slides.bundles import inner_path
@@ -112,8 +113,22 @@ def keep(db: Session, upload: Upload, name: str) -> StoredFile:
         db.library, name, path(db.library, upload), link=upload.server_path is None, sha256=upload.sha256
     )
     db.add(stored)
+    remove_unless_committed(db, [stored])
     discard(db, [upload])
     return stored
+
+
+def remove_unless_committed(db: Session, stored: Sequence[StoredFile]) -> None:
+    """For files stored inside a transaction. One left behind would outlive the erasure of its patient."""
+    tried: list[Session] = []  # a commit that fails may have gone through, so once it is tried the files stay
+    event.listen(db, "before_commit", tried.append)
+
+    def ended(_: Session, transaction: SessionTransaction) -> None:
+        if transaction.parent is None and not tried:
+            for file in stored:
+                files.path(db.library, file.name).unlink(missing_ok=True)
+
+    event.listen(db, "after_transaction_end", ended)
 
 
 def discard(db: Session, uploads: Iterable[Upload]) -> None:

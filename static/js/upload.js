@@ -41,7 +41,7 @@ function uploadFile(file, onBytes, signal) {
         resolve({ name, id: upload.url.split("/").at(-1) });
       },
     });
-    signal?.addEventListener("abort", () => {
+    signal.addEventListener("abort", () => {
       localStorage.removeItem(key);
       upload.abort(true).catch(() => {}); // what the server still holds expires by itself
       resolve({ name, error: "Cancelled." });
@@ -51,7 +51,7 @@ function uploadFile(file, onBytes, signal) {
 }
 
 /** Upload files a few at a time. Resolves to {name, id} or {name, error} for each, in order. */
-export async function uploadFiles(files, onProgress = () => {}, { signal } = {}) {
+async function uploadFiles(files, onProgress, signal) {
   const waiting = [...files].entries();
   const total = [...files].reduce((sum, file) => sum + file.size, 0);
   const results = [];
@@ -64,7 +64,7 @@ export async function uploadFiles(files, onProgress = () => {}, { signal } = {})
         [sent, counted] = [sent + bytes - counted, bytes];
         onProgress(total ? sent / total : 1);
       };
-      results[index] = signal?.aborted ? { name: nameOf(file), error: "Cancelled." } : await uploadFile(file, count, signal);
+      results[index] = signal.aborted ? { name: nameOf(file), error: "Cancelled." } : await uploadFile(file, count, signal);
       count(file.size);
     }
   }
@@ -88,7 +88,7 @@ async function filesUnder(entry) {
 }
 
 /** The files of a drop event, with those inside its folders. */
-export async function droppedFiles({ dataTransfer }) {
+async function droppedFiles({ dataTransfer }) {
   const entries = [...dataTransfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
   return entries.length ? (await Promise.all(entries.map(filesUnder))).flat() : [...dataTransfer.files];
 }
@@ -140,7 +140,7 @@ class DropZone extends HTMLElement {
       this.querySelector("[data-sent]").textContent = `Uploading: ${sizeInWords(fraction * size)} of ${sizeInWords(size)}`;
     };
     show(0);
-    this.#run((signal) => uploadFiles(files, show, { signal }));
+    this.#run((signal) => uploadFiles(files, show, signal));
   }
 
   #useServerPath() {

@@ -8,7 +8,7 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acinus.slides.annotations import Annotation, combined, parse_annotations, to_geojson
+from acinus.slides.annotations import Annotation, parse_annotations, to_geojson
 from acinus.slides.errors import AnnotationError
 from acinus.slides.field import Box, Frame
 from acinus.slides.regions import area_of, rasterise
@@ -92,11 +92,9 @@ def test_imagescope_ellipses_are_areas_and_rulers_are_not():
     assert areas(imagescope([(corners, 2), (corners, 4)])) == [pytest.approx(math.pi * 50, rel=0.001)]
 
 
-def test_exclusions_are_taken_from_the_regions_or_else_from_everything():
-    everything = shapely.box(0, 0, 50, 50)
+def test_imagescope_layer_of_negative_regions_alone_excludes():
     [ignored] = parse_annotations(imagescope([(HOLE, 0, 1)]).encode())
-    assert combined([ignored], everything=everything).area == 2496
-    assert combined([ignored, Annotation(shapely.Polygon(SQUARE))], everything=everything).area == 96
+    assert (ignored.excludes, ignored.geometry.area) == (True, 4)
 
 
 @pytest.mark.parametrize(

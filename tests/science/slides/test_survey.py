@@ -16,12 +16,12 @@ def patches_of(path):
 
 
 def test_tissue_is_found_and_yellowed_glass_unscanned_areas_coverslip_pen_and_dust_are_not(tmp_path):
-    rgb = np.full((512, 640, 3), (238, 230, 200), np.uint8)
+    rgb = np.full((700, 640, 3), (238, 230, 200), np.uint8)
     rgb[140:244, 140:376] = (200, 130, 150)
-    rgb[400:480, 20:100] = (200, 200, 195)  # a pale blue counterstain on this glass
+    rgb[400:480, 20:100] = (224, 217, 191)  # a counterstain so faint that it is nearly grey
     rgb[:, 600:] = 0
     rgb[:100, :100] = 255
-    rgb[:, 540:546] = (119, 115, 100)
+    rgb[:, 540:565] = (119, 115, 100)
     rgb[400:440, 200:480] = (40, 160, 110)
     rgb[40:44, 300:304] = (120, 60, 90)
     (tmp_path / "a.png").write_bytes(encoded(rgb))
