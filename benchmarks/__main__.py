@@ -21,7 +21,7 @@ def hardware() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
     processor = model[1] if model else platform.processor()
-    return f"{usable_cores()} cores of {processor}, Python {platform.python_version()}"
+    return f"{processor} (cores used: {usable_cores()}), Python {platform.python_version()}"
 
 
 def run(name: str, data: Path) -> None:

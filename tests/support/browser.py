@@ -4,6 +4,7 @@ import os
 import shutil
 from contextlib import contextmanager
 
+import httpx2
 from playwright.sync_api import expect, sync_playwright
 
 from app.accounts import sign_in, tokens, users
@@ -57,3 +58,12 @@ def session_cookie(library, role, username=None):
 def sign_in_as(page, url, library, role="admin", username=None):
     name, value = session_cookie(library, role, username)
     page.context.add_cookies([{"name": name, "value": value, "url": url}])
+
+
+def api_client(url, library, role="pathologist", username=None):
+    """A client of a running server, with an API token."""
+    with library.write() as db:
+        token = tokens.issue(db, Purpose.API, account(db, role, username))
+    return httpx2.Client(
+        base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=PATIENCE_MS / 1000
+    )
