@@ -5,7 +5,9 @@ No public tissue cube comes with its H&E, so **registration is tested on simulat
 angle, mirrored half the time, off centre, with a tenth of the tissue torn from an edge and one pixel in 20
 given a random type. That map is registered to the H&E's pixels. A trial is right within 2°, and within 12 µm
 as the mean error over the tissue. Real neighbouring sections differ more than these do: the second row adds a
-smooth distortion, and the third offers the map of another core, which should be called poor.
+smooth distortion, and the third offers the map of another core, which should be called poor. The last two
+offer only a small field of the H&E, which may show too little to place. The thresholds of a good fit were set
+on other trials of these same cores.
 
 The classifier is measured on `collagen.csv` from Orange Spectroscopy: 731 real spectra of four classes, which
 are not prostate cell types. It has no sample ids, so folds are also cut as runs of neighbouring rows. The
@@ -13,7 +15,9 @@ files are those of the agilent-format and Orange Spectroscopy projects' tests.
 """
 
 import csv
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,18 +26,35 @@ from acinus.infrared.classifier import held_out_predictions
 from acinus.infrared.readers import read_cube
 from acinus.infrared.registration import HE_MPP, Registration, register
 from acinus.infrared.spectra import spectral_metrics, tissue_metrics
+from acinus.slides.field import Box
 from acinus.slides.reader import open_slide
 from acinus.synthetic.infrared import SimulatedMap, next_section
 from acinus.tissue.result import Stain
 from acinus.tissue.segment import segment
+from benchmarks.prostate_sets import sheet
 from benchmarks.report import Table
 
-TRIALS = {"As above": 8, "Distorted by 5 µm": 3, "Another core's map": 3}  # for each core
+
+class Trials(NamedTuple):
+    name: str
+    each: int  # for each core
+    distortion_um: float = 0
+    small_field: bool = False
+    other_core: bool = False
+
+
+TRIALS = (
+    Trials("As above", 8),
+    Trials("Distorted by 5 µm", 3, distortion_um=5),
+    Trials("Another core's map", 3, other_core=True),
+    Trials("H&E of 200 µm", 2, small_field=True),
+    Trials("H&E of 200 µm, another core's map", 2, small_field=True, other_core=True),
+)
 
 
 def errors(found: Registration, section: SimulatedMap, *, slide_mpp: float) -> tuple[float, float]:
     """In degrees and in microns."""
-    truth = Registration(section.matrix, 1, 1, 1)
+    truth = replace(found, matrix=section.matrix)
     degrees = (
         abs((found.degrees - truth.degrees + 180) % 360 - 180) if found.mirrored == truth.mirrored else 180
     )
@@ -43,35 +64,32 @@ def errors(found: Registration, section: SimulatedMap, *, slide_mpp: float) -> t
 
 
 def registration(folder: Path) -> Table:
-    cores = []
-    for row in csv.DictReader((folder / "index.csv").read_text().splitlines()):
+    cores, truths = [], []
+    for row in sheet(folder / "index.csv"):
         if row["image"].endswith(".jpg"):
-            with open_slide(folder / row["image"], mpp=float(row["mpp"])) as slide:
-                cores.append((slide.field(mpp=HE_MPP), segment(slide.field(), stain=Stain.HE), slide.mpp))
+            mpp = float(row["mpp"])
+            with open_slide(folder / row["image"], mpp=mpp) as slide:
+                small = Box(slide.width // 3, slide.height // 3, round(200 / mpp), round(200 / mpp))
+                cores.append((slide.field(mpp=HE_MPP), slide.field(small, mpp=HE_MPP), mpp))
+                truths.append(segment(slide.field(), stain=Stain.HE))
     rows = []
-    for kind, (name, count) in enumerate(TRIALS.items()):
+    for kind, trials in enumerate(TRIALS):
         results = []
-        for number, (field, _, mpp) in enumerate(cores):
-            for trial in range(count):
-                source = cores[(number + (1 + trial) * (kind == 2)) % len(cores)][1]
-                section = next_section(
-                    source, seed=1000 * kind + 10 * number + trial, distortion_um=5 * (kind == 1)
-                )
-                found = register(section.types, field, pixel_um=section.pixel_um)
-                results.append((*errors(found, section, slide_mpp=mpp), found.good))
+        for number, trial in np.ndindex(len(cores), trials.each):
+            whole, small_field, mpp = cores[number]
+            truth = truths[(number + (1 + trial) * trials.other_core) % len(cores)]
+            section = next_section(
+                truth, seed=1000 * kind + 10 * number + trial, distortion_um=trials.distortion_um
+            )
+            found = register(
+                section.types, small_field if trials.small_field else whole, pixel_um=section.pixel_um
+            )
+            results.append((*errors(found, section, slide_mpp=mpp), found.good))
         degrees, microns, good = np.array(results).T
-        right = (degrees <= 2) & (microns <= 12) & (kind != 2)
-        medians = ["", ""] if kind == 2 else [np.median(degrees), np.median(microns)]
-        rows.append(
-            [
-                name,
-                len(right),
-                right.sum(),
-                *medians,
-                (right & (good == 0)).sum(),
-                (~right & (good == 1)).sum(),
-            ]
-        )
+        right = (degrees <= 2) & (microns <= 12) & (not trials.other_core)
+        medians = ["", ""] if trials.other_core else [np.median(degrees), np.median(microns)]
+        miscalled = [(right & (good == 0)).sum(), (~right & (good == 1)).sum()]
+        rows.append([trials.name, len(right), right.sum(), *medians, *miscalled])
     columns = ["Trials", "Number", "Right", "Median error, °", "Median error, µm"]
     return Table("Registration", [*columns, "Right but called poor", "Wrong but called good"], rows)
 

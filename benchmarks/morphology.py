@@ -9,7 +9,6 @@ Speed: `acinus features` as a whole process on one core's file, start-up include
 once. Kwak et al. report about eight minutes a core, on the hardware of their day.
 """
 
-import csv
 import subprocess
 import sys
 import tempfile
@@ -31,11 +30,8 @@ from acinus.morphology.features import FEATURE_NAMES, SIZE_FREE, extract
 from acinus.slides.reader import open_slide
 from acinus.tissue.result import Stain
 from acinus.tissue.segment import Method, segment
+from benchmarks.prostate_sets import sheet
 from benchmarks.report import Table
-
-
-def index(folder: Path) -> list[dict[str, str]]:
-    return list(csv.DictReader((folder / "index.csv").read_text().splitlines()))
 
 
 def cross_validated_auc(features: FloatArray, cancer: Mask) -> float:
@@ -53,7 +49,7 @@ def separation(folder: Path, method: Method) -> list[object]:
         found = segment(field, stain=Stain.HE, method=method)
         return np.append(extract(field, found), atypia(found))
 
-    rows = index(folder)
+    rows = sheet(folder / "index.csv")
     with ThreadPoolExecutor(usable_cores()) as pool:
         table = np.array(list(pool.map(measured, rows)))
     features, cancer = table[:, :-1], np.array([row["diagnosis"] == "cancer" for row in rows])
@@ -77,7 +73,7 @@ def seconds(images: list[Path], mpp: str) -> float:
 def speed(folder: Path) -> Table:
     rows = []
     for name, mpp in (("Illinois, about 1 mm", "1.0"), ("Arvaniti et al., 0.7 mm", "0.23")):
-        images = [folder / row["image"] for row in index(folder) if row["mpp"] == mpp]
+        images = [folder / row["image"] for row in sheet(folder / "index.csv") if row["mpp"] == mpp]
         alone = np.median([seconds([image], mpp) for image in images[:3]])
         rows.append([name, mpp, len(images), alone, seconds(images, mpp) / len(images)])
     return Table(

@@ -20,7 +20,9 @@ from acinus.tissue.stains import optical_density, white_point
 
 HE_MPP = 2.0  # fine enough for the H&E
 LEAST_CORRELATION = 0.35
-LEAST_MARGIN = 0.15
+_LEAST_MARGIN = 0.15
+_CHANCE_UM = 70  # over the side of the shared tissue, the margin that a small overlap can reach by chance
+LEAST_COVERAGE = 0.6
 _FINEST_UM = 6.25
 _SIDES_UM = (100, 10_000)
 _EMPTY_DENSITY = 0.06
@@ -35,11 +37,16 @@ class Registration:
     matrix: FloatArray  # (2, 3): map pixels to slide pixels, where a pixel's centre is its index + 0.5
     correlation: float  # of edges and lumens, where the images overlap
     margin: float  # how much of the next best position's mismatch this one removes
-    coverage: float  # the share of the H&E's tissue on which the map has tissue
+    least_margin: float  # for this much shared tissue
+    coverage: float  # the share of the smaller tissue that lies on the other
 
     @property
     def good(self) -> bool:
-        return self.correlation >= LEAST_CORRELATION and self.margin >= LEAST_MARGIN
+        return (
+            self.correlation >= LEAST_CORRELATION
+            and self.margin >= self.least_margin
+            and self.coverage >= LEAST_COVERAGE
+        )
 
     @property
     def mirrored(self) -> bool:
@@ -126,7 +133,8 @@ def register(types: ByteArray, field: Field, *, pixel_um: float) -> Registration
     fits = sorted((_refine(moving, fixed, start) for start in starts), key=lambda fit: -fit[0])
     correlation, pose = fits[0]
     rival = max([0, *(score for score, other in fits if _apart_um(pose, other, moving) > _SAME_POSE_UM)])
-    covered = warp(_filled(moving), moving.in_pixels(pose), fixed.solid.shape)
+    first, second = _filled(moving), _filled(fixed)
+    shared = (warp(first, moving.in_pixels(pose), second.shape) * second).sum()
 
     frame = field.frame
     to_slide = _shift(frame.box.x, frame.box.y) @ np.diag([*frame.zoom / frame.mpp, 1])
@@ -134,7 +142,8 @@ def register(types: ByteArray, field: Field, *, pixel_um: float) -> Registration
         matrix=(to_slide @ pose @ _scale(pixel_um))[:2],
         correlation=correlation,
         margin=max(0, (correlation - rival) / max(1 - rival, 1e-6)),
-        coverage=float((covered * fixed.solid).sum() / max(fixed.solid.sum(), 1)),
+        least_margin=float(np.clip(_CHANCE_UM / (fine_um * np.sqrt(shared + 1)), _LEAST_MARGIN, 1)),
+        coverage=float(min(1, shared / max(min(first.sum(), second.sum()), 1))),
     )
 
 

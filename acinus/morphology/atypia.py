@@ -9,7 +9,7 @@ _ENOUGH_NUCLEI = 50
 
 
 def atypia(segmentation: Segmentation) -> float:
-    """From 0 to 1: the mean of nuclear enlargement, loss of lumens, and epithelium replacing stroma.
+    """From 0 to 1: the mean of nuclear enlargement, small lumens, loss of lumens, and overgrowth.
 
     A region with few epithelial nuclei scores less in proportion.
     """
@@ -19,5 +19,9 @@ def atypia(segmentation: Segmentation) -> float:
         return 0.0
     enlargement = np.interp(np.percentile(cells.area_um2, 75), [25, 55], [0, 1])
     loss_of_lumens = np.mean(section.lumen_distance_um > DISTANT_UM)
+    wide_lumen_um2 = np.percentile(section.lumens.area_um2, 90) if len(section.lumens) else 1
+    small_lumens = np.interp(np.log(wide_lumen_um2), np.log([150, 2500]), [1, 0])
     overgrowth = section.area_um2(section.epithelium) / section.area_um2(section.tissue)
-    return float((enlargement + loss_of_lumens + overgrowth) / 3 * min(len(cells) / _ENOUGH_NUCLEI, 1))
+    return float(
+        (enlargement + small_lumens + loss_of_lumens + overgrowth) / 4 * min(len(cells) / _ENOUGH_NUCLEI, 1)
+    )

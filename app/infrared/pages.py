@@ -6,7 +6,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
 
 from acinus.errors import AcinusError
-from acinus.infrared.registration import LEAST_CORRELATION, LEAST_MARGIN
+from acinus.infrared.registration import LEAST_CORRELATION, LEAST_COVERAGE
 from app.audit import trail
 from app.cases.access import VisibleCase
 from app.infrared import labels, service
@@ -45,7 +45,7 @@ def show(request: Request, case: VisibleCase, user: Viewer, db: Db, label: bool 
         job=image and jobs.latest(db, image.subject),
         labelling=image and image.file and (label or not image.fit),
         cell_types=CELL_TYPES,
-        least={"correlation": LEAST_CORRELATION, "margin": LEAST_MARGIN},
+        least={"correlation": LEAST_CORRELATION, "coverage": LEAST_COVERAGE},
     )
 
 

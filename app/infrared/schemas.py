@@ -66,6 +66,7 @@ class FitOut(Output):
     mirrored: bool
     correlation: float
     margin: float
+    least_margin: float
     coverage: float
     good: bool
     accepted_at: datetime | None

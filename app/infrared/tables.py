@@ -80,6 +80,7 @@ class InfraredFit(Base):
     mirrored: Mapped[bool]
     correlation: Mapped[float]
     margin: Mapped[float]
+    least_margin: Mapped[float]
     coverage: Mapped[float]
     good: Mapped[bool]
     accepted_at: Mapped[datetime | None]

@@ -135,7 +135,15 @@ def register_on_he(job: Running, *, image_id: int) -> None:
             matrix=found.matrix.tolist(),
             **{
                 name: getattr(found, name)
-                for name in ("degrees", "mirrored", "correlation", "margin", "coverage", "good")
+                for name in (
+                    "degrees",
+                    "mirrored",
+                    "correlation",
+                    "margin",
+                    "least_margin",
+                    "coverage",
+                    "good",
+                )
             },
         )
 

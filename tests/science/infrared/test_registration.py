@@ -29,7 +29,7 @@ def test_any_rotation_and_mirroring_is_recovered_despite_lost_tissue(core, seed)
     found = register(section.types, core.field, pixel_um=section.pixel_um)
     assert found.good
     assert worst_error_um(found, section) < 6
-    assert found.coverage == pytest.approx(0.9, abs=0.05)
+    assert found.coverage > 0.9
 
 
 @pytest.mark.parametrize(("moved", "degrees", "mirrored"), [(np.rot90, 90, False), (np.fliplr, 0, True)])
