@@ -414,11 +414,21 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_cases_analysis_id"), "cases", ["analysis_id"], unique=False)
-    op.create_index(op.f("ix_cases_deleted_at_id"), "cases", ["deleted_at", "id"], unique=False)
+    op.create_index(
+        op.f("ix_cases_deleted_at"),
+        "cases",
+        ["deleted_at"],
+        unique=False,
+        sqlite_where=sa.text("deleted_at IS NOT NULL"),
+        postgresql_where=sa.text("deleted_at IS NOT NULL"),
+    )
     op.create_index(op.f("ix_cases_patient_id"), "cases", ["patient_id"], unique=False)
     op.create_index(op.f("ix_cases_readers_disagree"), "cases", ["readers_disagree"], unique=False)
     op.create_index(
-        op.f("ix_cases_reference_reading_id_id"), "cases", ["reference_reading_id", "id"], unique=False
+        op.f("ix_cases_reference_reading_id_state_id"),
+        "cases",
+        ["reference_reading_id", "state", "id"],
+        unique=False,
     )
     op.create_index(op.f("ix_cases_slide_id"), "cases", ["slide_id"], unique=False)
     op.create_index(op.f("ix_cases_state_id"), "cases", ["state", "id"], unique=False)
