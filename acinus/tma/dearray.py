@@ -9,7 +9,7 @@ import numpy as np
 
 from acinus.arrays import FloatArray, Rgb
 from acinus.errors import AcinusError
-from acinus.tma.discs import SMALLEST_RADIUS_PX, Disc, common_radius, find_discs, find_fragments
+from acinus.tma.discs import SMALLEST_RADIUS_PX, Disc, common_radius, find_discs, find_fragments, rim_radius
 from acinus.tma.grid import MAX_LINES, MAX_POSITIONS, Position
 from acinus.tma.lattice import Lattice, assign, find_steps
 from acinus.tma.presence import darkness, in_focus, presence, with_black_margins, without_lines
@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 
 OVERVIEW_SIDE = 1600
 WORKING_RADIUS_PX = 16
-FRAGMENT_COVER = 0.2  # so little tissue is a core only where the grid expects one
+FRAGMENT_COVER = 0.1  # so little tissue is a core only where the grid expects one
+COVER_A_PITCH_ASTRAY = 0.4
 WELL_FORMED = 0.6
-MARGIN = 1.05  # cores are not quite round, and their rims are tissue too
 
 Cores = dict[tuple[int, int], Disc]  # by column and row
 
@@ -98,10 +98,19 @@ def _grid(tissue: FloatArray, traces: FloatArray, radius: float) -> list[Positio
         raise DearrayError(f"The {len(found)} round objects that were found don't lie in rows and columns.")
     at = {tuple(place): disc for place, disc in zip(lattice.places.tolist(), found, strict=True)}
     wanted = [(column, row) for row in range(rows) for column in range(columns)]
-    positions = []
+    rim, positions = rim_radius(tissue, clear, radius), []
     for (column, row), (x, y) in zip(wanted, lattice.centres(np.array(wanted)).tolist(), strict=True):
         disc = at.get((column, row), Disc(x, y, radius, 0, 0))
-        positions.append(Position(row + 1, column + 1, disc.x, disc.y, disc.radius * MARGIN, not disc.cover))
+        positions.append(
+            Position(
+                row + 1,
+                column + 1,
+                disc.x,
+                disc.y,
+                disc.radius if disc.radius > radius else rim,
+                not disc.cover,
+            )
+        )
     return positions
 
 
@@ -116,14 +125,12 @@ def _add_fragments(cores: Cores, tissue: FloatArray, steps: FloatArray, radius: 
     for fragment in find_fragments(tissue, radius, besides=cores.values()):
         astray = np.linalg.norm((expected - (fragment.x, fragment.y)) @ np.linalg.inv(steps), axis=1)
         column, row = places[astray.argmin()].tolist()
-        if (column, row) in cores or fragment.cover < FRAGMENT_COVER:
-            continue
-        # A false core that opens a row costs the user more than one in a row that is there anyway.
+        # The further from its place, the more tissue it takes. A false core that opens a row costs the user
+        # more than one in a row that is there anyway.
         opens_a_line = column not in lattice.places[:, 0] or row not in lattice.places[:, 1]
-        if opens_a_line and (astray.min() > 0.3 or fragment.cover < 2 * FRAGMENT_COVER):
-            continue
-        if astray.min() < 0.5:
-            cores[column, row] = fragment
+        needed = (FRAGMENT_COVER + COVER_A_PITCH_ASTRAY * astray.min()) * (1 + opens_a_line)
+        if astray.min() < 0.5 and fragment.cover >= needed:
+            cores.setdefault((column, row), fragment)
 
 
 def _steadied(cores: Cores, steps: FloatArray) -> list[Disc]:

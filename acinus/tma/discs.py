@@ -10,6 +10,7 @@ from acinus.arrays import FloatArray, Mask
 
 SMALLEST_RADIUS_PX = 3.0
 RING = 1.3  # the glass round a core, in radii
+SPREAD_PX = 0.8
 CLEAR_COVER = 0.5
 SPECK = 0.03  # of a core's area
 
@@ -66,6 +67,25 @@ def find_fragments(tissue: FloatArray, radius: float, *, besides: Collection[Dis
     return _apart(cv2.GaussianBlur(rest, (0, 0), 0.6 * radius), inside, inside, inside > SPECK, radius)
 
 
+def rim_radius(tissue: FloatArray, discs: Collection[Disc], radius: float) -> float:
+    """Where the tissue of these discs ends, in all but a tenth of all directions."""
+    distances = np.linspace(0.5, RING, 40) * radius
+    rays = np.exp(2j * np.pi * np.arange(24) / 24)[:, None] * distances
+    points = (np.array([complex(disc.x, disc.y) for disc in discs])[:, None, None] + rays).reshape(
+        -1, len(distances)
+    )
+    rows, columns = (
+        part.astype(int).clip(0, side - 1)
+        for part, side in zip((points.imag, points.real), tissue.shape, strict=True)
+    )
+    profile = tissue[rows, columns].mean(axis=0)
+    is_outside = profile <= profile.min() + 0.1 * np.ptp(profile)
+    if np.ptp(profile) < 0.3:
+        return radius
+    # The map saturates, so its blur has spread each core outwards.
+    return float(distances[profile.argmax() :][is_outside[profile.argmax() :].argmax()]) - SPREAD_PX
+
+
 def _apart(fit: FloatArray, cover: FloatArray, ring: FloatArray, allowed: Mask, radius: float) -> list[Disc]:
     """Discs on the peaks of `fit`, the highest first, but for those that overlap a higher one by much."""
     discs, taken = [], np.zeros(fit.shape, np.uint8)
@@ -73,9 +93,18 @@ def _apart(fit: FloatArray, cover: FloatArray, ring: FloatArray, allowed: Mask, 
     for i in np.argsort(-fit[ys, xs], kind="stable"):
         y, x = int(ys[i]), int(xs[i])
         if not taken[y, x]:
-            discs.append(Disc(x + 0.5, y + 0.5, radius, float(cover[y, x]), float(cover[y, x] - ring[y, x])))
+            discs.append(
+                Disc(*_summit(fit, x, y), radius, float(cover[y, x]), float(cover[y, x] - ring[y, x]))
+            )
             cv2.circle(taken, (x, y), int(1.5 * radius), 1, -1)
     return discs
+
+
+def _summit(fit: FloatArray, x: int, y: int) -> tuple[float, float]:
+    """The middle of the top of a peak, to a fraction of a pixel."""
+    left, top = max(x - 3, 0), max(y - 3, 0)
+    moments = cv2.moments(np.clip(fit[top : y + 4, left : x + 4] - (fit[y, x] - 0.1), 0, None))
+    return left + moments["m10"] / moments["m00"] + 0.5, top + moments["m01"] / moments["m00"] + 0.5
 
 
 def _erased(tissue: FloatArray, discs: Collection[Disc]) -> FloatArray:

@@ -55,9 +55,8 @@ def in_focus(rgb: Rgb, dark: FloatArray, *, radius: float) -> Mask:
     sharp = (sharpness >= least).astype(np.uint8)
     for outline in cv2.findContours(sharp, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
         area = cv2.contourArea(outline)
-        if area < radius**2 or area > 0.9 * cv2.contourArea(
-            cv2.convexHull(outline)
-        ):  # not a gap between cores
+        is_convex = area > 0.9 * cv2.contourArea(cv2.convexHull(outline))  # unlike a gap between cores
+        if area < radius**2 or (is_convex and area < np.pi * (4 * radius) ** 2):
             cv2.drawContours(sharp, [outline], 0, 1, cv2.FILLED)
     # The rim of a speck of dust can pass for sharp, but it is smaller than a core, and blank inside.
     count, patches = cv2.connectedComponents(sharp & (dark > 1))
@@ -82,9 +81,8 @@ def without_lines(tissue: FloatArray, *, radius: float) -> FloatArray:
         x, y, width, height, _ = stats[label]
         piece = np.pad(labels[y : y + height, x : x + width] == label, 1).astype(np.uint8)
         depth = cv2.distanceTransform(piece, cv2.DIST_L2, 3)
-        on_border = x == 0 or y == 0 or x + width == tissue.shape[1] or y + height == tissue.shape[0]
-        spans = width > 0.9 * tissue.shape[1] or height > 0.9 * tissue.shape[0]
-        keep[label] = depth.max() > 0.6 * radius and not (on_border and spans and _is_straight(piece, radius))
+        is_ribbon = piece.sum() < 2 * radius * (width + height)
+        keep[label] = depth.max() > 0.6 * radius and not (is_ribbon and _is_straight(piece, radius))
     return tissue * keep[labels]
 
 
@@ -92,12 +90,12 @@ def _is_straight(piece: Mask, radius: float) -> bool:
     """Whether most of a shape holds a long straight line, which touching discs don't but for their waists."""
     length = int(6 * radius) | 1
     held = np.zeros_like(piece)
-    for angle in np.radians([*range(-12, 13, 3), *range(78, 103, 3)]):
+    for angle in np.radians([*range(-15, 16, 5), *range(75, 106, 5)]):
         line = np.zeros((length, length), np.uint8)
         step = np.array([np.cos(angle), np.sin(angle)]) * (length // 2)
         cv2.line(line, *(tuple(np.rint(length // 2 + end).astype(int).tolist()) for end in (step, -step)), 1)
         held |= cv2.morphologyEx(piece, cv2.MORPH_OPEN, line)
-    return bool(held.sum() > 0.8 * piece.sum())
+    return bool(held.sum() > 0.7 * piece.sum())
 
 
 def with_black_margins(rgb: Rgb) -> Rgb | None:

@@ -14,7 +14,7 @@ SMALLEST_SIDE = 600  # so that a few cores are not drawn huge
 
 class Picture:
     def __init__(self, array: TissueArray, cores: Sequence[Core]) -> None:
-        self.zoom = RADIUS / median(core.radius for core in cores) if array.slide else 1
+        self.zoom = RADIUS / median(core.radius for core in cores) if array.slide_id else 1
         self.circles = {core.id: self._circle(core) for core in cores}
         xs, ys, radii = zip(*self.circles.values(), strict=True)
         margin = max(radii) + 60
@@ -23,12 +23,12 @@ class Picture:
         self.view_box = f"{left:.0f} {top:.0f} {width:.0f} {height:.0f}"
         self.labels = [] if array.layout is Layout.NUMBERED_SPOTS else self._labels(cores)
         self.tissue = None
-        if array.slide:
+        if array.slide_id:
             box = Box(*(round(value / self.zoom) for value in (left, top, width, height))).intersection(
-                array.slide.box
+                cores[0].slide.box
             )
             self.tissue = box and (
-                array.slide.thumbnail_url(box, side=1600),
+                cores[0].slide.thumbnail_url(box, side=1600),
                 [value * self.zoom for value in box],
             )
 
