@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 from sqlalchemy import ColumnElement, Select, func, or_, select
@@ -79,9 +79,11 @@ def search(db: Session, query: CaseQuery, *, user: User) -> Found:
     """A page of cases, newest first."""
     chosen = matching(db, query, user=user)
     skipped = (query.page - 1) * PAGE_SIZE
-    ids = chosen.with_only_columns(Case.id).order_by(Case.id.desc()).offset(skipped).limit(COUNTED_AHEAD + 1)
+    order: list[ColumnElement[Any]] = [Case.deleted_at.desc()] if query.show is Show.BIN else []
+    order.append(Case.id.desc())
+    ids = chosen.with_only_columns(Case.id).order_by(*order).offset(skipped).limit(COUNTED_AHEAD + 1)
     ahead = db.scalars(ids).all()
-    page = select(Case).where(Case.id.in_(ahead[:PAGE_SIZE])).order_by(Case.id.desc())
+    page = select(Case).where(Case.id.in_(ahead[:PAGE_SIZE])).order_by(*order)
     items = db.scalars(
         page.options(*map(joinedload, (Case.patient, Case.slide, Case.analysis, Case.shown_reading)))
     )
@@ -151,5 +153,5 @@ def _diagnosis(wanted: CaseFilter) -> list[ColumnElement[bool]]:
         found.append(Reading.cribriform_or_intraductal.is_(wanted.cribriform_or_intraductal))
     for column, text in ((Reading.variant, wanted.variant), (Reading.benign_mimic, wanted.benign_mimic)):
         if text:
-            found.append(func.lower(column).contains(text.lower(), autoescape=True))
+            found += [column.is_not(None), func.lower(column).contains(text.lower(), autoescape=True)]
     return found

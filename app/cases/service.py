@@ -60,7 +60,8 @@ def case_of(db: Session, slide: Slide, box: Box | None = None) -> Case | None:
     """The case, outside the bin, that already shows this part of this image."""
     same = Slide.checksum == slide.checksum if slide.checksum and slide.is_viewable else Slide.id == slide.id
     query = select(Case).where(Case.slide_id.in_(select(Slide.id).where(same)), Case.deleted_at.is_(None))
-    return next((case for case in db.scalars(query.order_by(Case.id)) if case.box == box), None)
+    place = dict(zip(("box_x", "box_y", "box_width", "box_height"), box or (None,) * 4, strict=True))
+    return db.scalar(query.filter_by(**place).order_by(Case.id).limit(1))
 
 
 def add(
@@ -131,12 +132,15 @@ def edit(db: Session, case: Case, form: CaseEdit, *, by: User) -> None:
     _check_field_names(list(form.other_data))
     if form.label.casefold() != case.key:
         _require_free(db, form.label)
-    case.patient = patients_by_label(db, [form.patient])[form.patient]
     case.label = form.label
-    set_clinical(db, case, form, by=by)
+    set_clinical(db, case, form, patient=form.patient, by=by)
 
 
-def set_clinical(db: Session, case: Case, clinical: Clinical, *, by: User | None) -> None:
+def set_clinical(
+    db: Session, case: Case, clinical: Clinical, *, patient: str | None, by: User | None
+) -> None:
+    if patient:
+        case.patient = patients_by_label(db, [patient])[patient]
     for name in Clinical.model_fields:
         setattr(case, name, getattr(clinical, name))
     case.version += 1

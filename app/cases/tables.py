@@ -2,7 +2,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, ForeignKey, Index, SmallInteger, and_, event
+from sqlalchemy import ColumnElement, ForeignKey, Index, SmallInteger, and_, event, text
 from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import Mapped, mapped_column, relationship, validates
 
@@ -12,6 +12,8 @@ from app.accounts.tables import User
 from app.db import Base, Created, Id
 from app.jobs.tables import Queue
 from app.slides.tables import Analysis, Slide
+
+_BINNED = text("deleted_at IS NOT NULL")
 
 
 class Labelled:
@@ -46,9 +48,10 @@ class Case(Labelled, Base):
 
     __tablename__ = "cases"
     __table_args__ = (
-        Index(None, "deleted_at", "id"),
+        # Only of the binned: SQLite would take a whole index for a good way to find those that are not.
+        Index(None, "deleted_at", sqlite_where=_BINNED, postgresql_where=_BINNED),
         Index(None, "state", "id"),
-        Index(None, "reference_reading_id", "id"),
+        Index(None, "reference_reading_id", "state", "id"),
     )
 
     id: Mapped[Id]

@@ -4,6 +4,7 @@ from acinus.tissue.result import Segmentation, Stain
 from app.cases import signals
 from app.cases.analysis import ANALYSE, request_analysis, set_state
 from app.cases.arrays import FIND_CORES
+from app.cases.leftovers import discard_unrecorded
 from app.cases.tables import Case, CaseState, CoreGrid
 from app.db import Session
 from app.jobs.handlers import handler
@@ -11,7 +12,6 @@ from app.jobs.running import Running
 from app.jobs.tables import Queue
 from app.slides import analyses, service, surveys
 from app.slides.tables import Slide
-from app.storage.tables import StoredFile
 
 
 def _load(job: Running, case_id: int) -> tuple[Case, Slide] | None:
@@ -59,10 +59,7 @@ def analyse(job: Running, *, case_id: int) -> None:
             if current:
                 request_analysis(db, current, queue=job.queue)
     except Exception:
-        # A commit that failed may still have gone through, so only the database can say what is unused.
-        with job.library.read() as db:
-            if db.get(StoredFile, computed.stored.name) is None:
-                analyses.discard(job.library, computed)
+        discard_unrecorded(job.library, [computed.stored])
         raise
     return analyses.discard(job.library, computed)
 

@@ -7,7 +7,6 @@ from app.audit import trail
 from app.cases import readings, service
 from app.cases.analysis import request_analysis
 from app.cases.importing.plan import SHEET_READER, Step, differ
-from app.cases.patients import patients_by_label
 from app.cases.tables import Case, CaseState
 from app.db import Session
 from app.jobs.tables import Queue
@@ -39,9 +38,7 @@ def apply(db: Session, steps: Sequence[Step], *, classical: bool = False, by: Us
 
 def _update(db: Session, case: Case, step: Step, by: User | None) -> None:
     if step.clinical:
-        if patient := step.row.patient:
-            case.patient = patients_by_label(db, [patient])[patient]
-        service.set_clinical(db, case, step.clinical, by=by)
+        service.set_clinical(db, case, step.clinical, patient=step.row.patient, by=by)
     if case.state in (CaseState.WAITING, CaseState.FAILED):  # an earlier import may have been cut short
         request_analysis(db, case, queue=Queue.BATCH)
 

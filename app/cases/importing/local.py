@@ -12,6 +12,7 @@ from acinus.sheets.table import Table
 from app.cases.importing.apply import apply
 from app.cases.importing.names import loosely
 from app.cases.importing.plan import plan, summary
+from app.cases.leftovers import discard_unrecorded
 from app.cases.sheet import CaseRow
 from app.console import progress_bar
 from app.library import Library
@@ -52,10 +53,9 @@ def import_rows(
             for slide in slides.values():
                 if isinstance(slide, Slide) and slide.id not in used:
                     remove_if_unused(db, slide.id)
-    except (AcinusError, OSError):
-        for found in staged.values():
-            if isinstance(found, Staged):
-                staging.discard(library, found)
+    except BaseException:
+        stored = [file for found in staged.values() if isinstance(found, Staged) for file in found.stored]
+        discard_unrecorded(library, stored)
         raise
     return outcome
 

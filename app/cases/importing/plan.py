@@ -37,6 +37,7 @@ class Step:
     @property
     def action(self) -> str:
         changes = self.clinical or self.findings or self.signs_off or self.joins is not None
+        changes = changes or (self.row.mpp and self.slide.mpp is None)
         return "new" if self.case is None else "updated" if changes else "unchanged"
 
 
@@ -52,7 +53,7 @@ def plan(db: Session, rows: Sequence[CaseRow], images: Images) -> list[Step]:
         case = cases.get(row.label.casefold())
         if case and case.deleted_at:
             row.record.complain("case", "this case is in the bin. Restore it, or use another id.")
-        elif case and row.checksum and row.checksum == case.slide.checksum:
+        elif case and row.image and row.checksum and row.checksum == case.slide.checksum:
             steps.append(_step(row, case.slide, case))  # an export, whose image may be a cut-out
         elif row.label and (slide := _slide(db, row, case, images.get(row.record.row))):
             if case is None or row.mpp:

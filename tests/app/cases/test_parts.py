@@ -56,8 +56,8 @@ def test_an_array_becomes_a_case_for_each_patients_core(
         "Make 5 cases as shown"
         in pathologist.post("/cases/1/array/preview", files={"file": tma_map.encode()}).text
     )
-    for _ in range(2):
-        pathologist.post(f"{case}/array/cores", json={"map": tma_map, "mirrored": True}).raise_for_status()
+    for corrected in (tma_map.replace("P4", "P9"), tma_map):
+        pathologist.post(f"{case}/array/cores", json={"map": corrected, "mirrored": True}).raise_for_status()
     patients = {label: case["patient"] for label, case in listed().items() if case["box"]}
     expected = {"S A-1": "P2", "S A-2": "P1", "S A-3": "P1", "S B-2": "P4", "S B-3": "P3"}
     assert {label: patient["label"] for label, patient in patients.items()} == expected
