@@ -5,8 +5,9 @@ Messages name a file by its ending alone: laboratories name files after patients
 
 import re
 import struct
+import tempfile
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,8 @@ import numpy as np
 from acinus.errors import AcinusError
 from acinus.infrared.cube import Cube, check_size
 
+_MOST_BANDS = 100_000
+_FSM_GRID, _FSM_SPECTRUM = 5100, 5105
 _ENVI_DATA = ("", ".img", ".dat", ".raw", ".bin", ".bsq", ".bil", ".bip")
 _MICRONS_IN = {
     "micrometers": 1,
@@ -164,7 +167,7 @@ def _check_agilent_header(header: Path, data_bytes: int) -> None:
     check_size(data_bytes / 4)
     with header.open("rb") as file:
         file.seek(2236)
-        if not 0 < struct.unpack("<i", file.read(4))[0] <= min(data_bytes / 4, 100_000):
+        if not 0 < struct.unpack("<i", file.read(4))[0] <= min(data_bytes / 4, _MOST_BANDS):
             raise ValueError("an impossible number of bands")
 
 
@@ -175,11 +178,32 @@ def _agilent_cube(values: np.ndarray, info: dict[str, float]) -> Cube:
     return Cube.from_measurements(values, np.array(info["wavenumbers"]), pixel_um=pixel_um)
 
 
+def _fsm_grid_and_spectra(path: Path) -> Iterator[bytes]:
+    """The file without its history, on whose accented names the library fails, and with its sizes checked."""
+    with path.open("rb") as file:
+        yield file.read(44)
+        while head := file.read(6):
+            kind, size = struct.unpack("<Hi", head)
+            if not 0 < size < 10**7:
+                raise ValueError("an impossible block")
+            block = file.read(size)
+            if kind == _FSM_GRID:
+                step, first, last = struct.unpack_from("<3d", block, 18 + struct.unpack_from("<H", block)[0])
+                if not 0 <= (last - first) / step <= _MOST_BANDS:
+                    raise ValueError("an impossible number of bands")
+            if kind in (_FSM_GRID, _FSM_SPECTRUM):
+                yield head + block
+
+
 def _perkin_elmer(path: Path) -> Cube:
     from specio_py310 import specread
 
     check_size(path.stat().st_size / 4)
-    spectra = specread(str(path), "FSM")
+    with tempfile.TemporaryDirectory() as folder:
+        bare = Path(folder) / "cube.fsm"
+        with bare.open("wb") as file:
+            file.writelines(_fsm_grid_and_spectra(path))
+        spectra = specread(str(bare), "FSM")
     meta = spectra.meta
     # Rows run upward, as the stage moves.
     values = spectra.amplitudes.reshape(meta["n_y"], meta["n_x"], meta["n_z"])[::-1]

@@ -45,7 +45,8 @@ def fsm(percent):
         "<10d3i12x", 6.25, 6.25, -2, 2000, 2002 - 2 * bands, 0, 0, 0, 0, 0, columns, rows, bands
     )
     spectra = [block(5105, one.astype("<f4").tobytes()) for one in percent[::-1].reshape(-1, bands)]
-    return b"PEPE" + bytes(40) + block(5100, bytes(2) + grid) + b"".join(spectra)
+    history = block(5104, b"#u\6\0M\xfcller" + bytes(6))
+    return b"PEPE" + bytes(40) + block(5100, bytes(2) + grid) + history + b"".join(spectra)
 
 
 @pytest.mark.parametrize(("interleave", "dtype"), [("bsq", "<f4"), ("bil", ">f4"), ("bip", "<f8")])
