@@ -38,7 +38,7 @@ function uploadFile(file, onBytes, signal) {
       onError: (error) => resolve({ name, error: reasonOf(error) }),
       onSuccess() {
         localStorage.removeItem(key);
-        resolve({ name, id: upload.url.split("/").at(-1) });
+        resolve({ name, key, id: upload.url.split("/").at(-1) });
       },
     });
     signal.addEventListener("abort", () => {
@@ -131,9 +131,11 @@ class DropZone extends HTMLElement {
     });
   }
 
-  #upload(files) {
+  #upload(chosen) {
+    if (chosen.length && "single" in this.dataset) this.#clear();
+    const here = new Set(this.#results.map(({ key }) => key));
+    const files = chosen.filter((file) => !here.has(storageKey(file)));
     if (!files.length) return;
-    if ("single" in this.dataset) this.#clear();
     const size = files.reduce((sum, file) => sum + file.size, 0);
     const show = (fraction) => {
       this.querySelector("progress").value = fraction;
@@ -158,12 +160,13 @@ class DropZone extends HTMLElement {
 
   #run(task) {
     const { signal } = this.#cancel;
+    if (!this.#unfinished) this.#results = this.#results.filter(({ id }) => id); // earlier failures have been seen
     this.#unfinished += 1;
     this.#render();
     this.#queue = this.#queue.then(async () => {
       const results = await task(signal);
       this.#unfinished -= 1;
-      if (!signal.aborted) this.#results = [...this.#results.filter(({ id }) => id), ...results];
+      if (!signal.aborted) this.#results.push(...results);
       this.#render();
       if (!this.#unfinished && !signal.aborted) this.#finish();
     });
