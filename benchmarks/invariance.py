@@ -1,19 +1,22 @@
 """Segmentation under rotation, re-tiling and halving.
 
-Each image is changed and segmented again. The tables give the largest change over the images, and the mean.
-The immunostains are the four whole TMARKER spots, at 0.23 µm/px. The H&E images are 400 µm from the middle
-of the two whole cores at that scale. Halving takes them to 0.46 µm/px, and quartering to 0.92. Re-tiling
-moves the image by 37 and 91 pixels, and runs the networks on tiles of 512 pixels instead of 1,536.
+Each image is changed, saved as JPEG and segmented again. The tables give the largest change over the
+images, and the mean. The immunostains are the four whole TMARKER spots, at 0.23 µm/px. The H&E images are
+400 µm from the middle of the two whole cores at that scale. Halving takes them to 0.46 µm/px, and
+quartering to 0.92. Re-tiling moves the image by 37 and 91 pixels, and runs the networks on tiles of 512
+pixels instead of 1,536.
 """
 
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from acinus.arrays import Rgb
-from acinus.slides.field import Field
+from acinus.slides.reader import open_slide
 from acinus.tissue.network import SHIPPED, WEIGHTS, Networks
 from acinus.tissue.result import NucleusType, Stain
 from acinus.tissue.segment import segment
@@ -40,7 +43,10 @@ CHANGES: dict[str, tuple[Callable[[Rgb], Rgb], int]] = {
 
 
 def _counts(rgb: Rgb, mpp: float, stain: Stain, networks: Networks = SHIPPED) -> tuple[int, float]:
-    field = Field.from_array(np.ascontiguousarray(rgb), mpp=mpp)
+    with tempfile.TemporaryDirectory() as folder:
+        Image.fromarray(rgb).save(path := Path(folder, "image.jpg"), quality=95)
+        with open_slide(path, mpp=mpp) as slide:
+            field = slide.field()
     nuclei = segment(field, stain=stain, networks=networks).nuclei
     return len(nuclei), 100 * float(nuclei.positive[nuclei.type == NucleusType.EPITHELIAL].mean())
 
