@@ -8,6 +8,7 @@ estimate for another laboratory's slides.
 """
 
 import csv
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -17,7 +18,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from acinus.tma.dearray import dearray
+from acinus.slides.reader import open_slide
+from acinus.tma.dearray import dearray_slide
 from benchmarks.report import Table
 
 
@@ -63,6 +65,16 @@ def pairs(found: np.ndarray, marked: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return i[~far[i, j]], j[~far[i, j]]
 
 
+def found_in(rgb: np.ndarray) -> tuple[np.ndarray, float]:
+    """The centres that `acinus dearray` gives for a file of these pixels, and the processor seconds."""
+    with tempfile.TemporaryDirectory() as folder:
+        cv2.imwrite(path := f"{folder}/array.png", rgb[..., ::-1])
+        start = time.process_time()
+        with open_slide(path) as slide:
+            grid = dearray_slide(slide)
+    return np.array([(core.x, core.y) for core in grid if not core.missing]), time.process_time() - start
+
+
 def measure(data: Path) -> list[Table]:
     folder = data / "tma-overviews"
     with (folder / "index.csv").open() as file:
@@ -71,9 +83,8 @@ def measure(data: Path) -> list[Table]:
     for name, change in CHANGES.items():
         counts, seconds = [], 0.0
         for rgb, marked in (change(*array) for array in arrays):
-            start = time.process_time()
-            found = np.array([(core.x, core.y) for core in dearray(rgb) if not core.missing])
-            seconds += time.process_time() - start
+            found, taken = found_in(rgb)
+            seconds += taken
             counts.append((len(pairs(found, marked)[0]), len(found), len(marked)))
         right, found_count, marked_count = np.sum(counts, axis=0).tolist()
         worst = min(2 * hit / (ours + theirs) for hit, ours, theirs in counts)

@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import product
 
 from acinus.errors import AcinusError
-from acinus.sheets.cells import fold, quoted
+from acinus.sheets.cells import fold, parse_whole, quoted
 from acinus.sheets.problems import Problem, SheetError, column_letter
 from acinus.sheets.read import Row, Source, read_rows
 from acinus.sheets.table import TITLE_ROWS, Column, Record, read_table
@@ -74,8 +75,10 @@ def parse_position(text: str) -> Place:
 
 
 def _parse_line(text: str) -> int:
-    number = line_number(re.sub(r"[.,]0+$", "", text))
-    if number is None or not 1 <= number <= MAX_LINES:
+    number = line_number(text)
+    if number is None:
+        number = parse_whole(text)
+    if not 1 <= number <= MAX_LINES:
         raise AcinusError(f"{quoted(text)} is no row or column. They count from 1 or A, up to {MAX_LINES}.")
     return number
 
@@ -143,17 +146,19 @@ def _from_grid(rows: list[Row], headings: Headings) -> TmaMap:
     else:
         top, left = headings in (Headings.TOP, Headings.BOTH), headings in (Headings.LEFT, Headings.BOTH)
     notes += ["The top row names the columns."] * top + ["The first column names the rows."] * left
+    # Where the lines have headings, an empty one without is only spacing.
+    lines = [row for row in rows[top:] if any(row.cells) or not left]
+    across = [at for at in range(used[0] + left, used[-1] + 1) if at in used or not top]
     entries, problems = {}, []
-    for i, line in enumerate(cells[top:]):
-        for j, text in enumerate(line[left:]):
-            try:
-                if entry := parse_entry(text):
-                    entries[i + 1, j + 1] = entry
-            except AcinusError as error:
-                problems.append(Problem(str(error), rows[top + i].number, column_letter(used[0] + left + j)))
+    for (i, row), (j, at) in product(enumerate(lines, 1), enumerate(across, 1)):
+        try:
+            if entry := parse_entry(row.cells[at]):
+                entries[i, j] = entry
+        except AcinusError as error:
+            problems.append(Problem(str(error), row.number, column_letter(at)))
     if problems:
         raise SheetError(problems)
-    return TmaMap(len(cells) - top, len(cells[0]) - left, entries, notes=tuple(notes))
+    return TmaMap(len(lines), len(across), entries, notes=tuple(notes))
 
 
 def _is_title(rows: list[Row]) -> bool:

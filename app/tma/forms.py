@@ -51,7 +51,7 @@ class PositionIn(Input):
     column: int = Field(ge=1, le=MAX_LINES)
     x: Pixels
     y: Pixels
-    radius: Pixels = Field(gt=0)
+    radius: Pixels = Field(ge=2)
     missing: bool = False
 
 

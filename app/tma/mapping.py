@@ -21,6 +21,7 @@ from app.library import Library
 from app.tma.access import cores_of, find_array, require_open
 from app.tma.arrays import name_digest
 from app.tma.forms import CoreChange, MapIn, TissueCalls
+from app.tma.removal import forget_unused_patients
 from app.tma.tables import Core, CoreState, Layout, TissueArray
 
 
@@ -108,15 +109,18 @@ def assign(db: Session, array: TissueArray, entries: Mapping[Core, Entry | None]
     # An erased patient must not come back with an old map.
     given = {core: entry or Entry() for core, entry in entries.items() if core.state is not CoreState.ERASED}
     patients = patients_by_label(db, [entry.patient for entry in given.values() if entry.patient])
+    earlier = {core.patient_id for core in given}
     for core, entry in given.items():
         core.patient, core.control = patients.get(entry.patient or ""), entry.control
         if core.tissue_by_id is None:
             core.tissue = entry.tissue
     array.mapped_at = now()
+    forget_unused_patients(db, earlier)
 
 
 def change_core(db: Session, core: Core, change: CoreChange, *, by: User) -> None:
     require_open(core.array)
+    earlier = core.patient_id
     if "patient" in change.model_fields_set:
         label = clean(change.patient)
         core.patient = patients_by_label(db, [label])[label] if label else None
@@ -124,6 +128,7 @@ def change_core(db: Session, core: Core, change: CoreChange, *, by: User) -> Non
         core.control = change.control
     if core.control and core.patient:
         raise AcinusError("A control core is no patient's. Clear one or the other.")
+    forget_unused_patients(db, {earlier})
     trail.record(db, by, "changed", core.subject)
 
 

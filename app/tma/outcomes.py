@@ -18,6 +18,7 @@ class Status(StrEnum):
     WAITING = "waiting"
     FAILED = "failed"
     NEEDS_REVIEW = "needs review"
+    LEFT_UNREAD = "left unread"  # flagged, but it holds no tumour or only marks a corner
     UNSCORABLE = "unscorable"
     SCORED = "scored"
 
@@ -97,7 +98,9 @@ class Outcome:
             return Status(self.core.state.value)
         if not self.machine:
             return Status.UNSCORABLE
-        return Status.NEEDS_REVIEW if self.score.needs_review and not self.reading else Status.SCORED
+        if self.reading or not self.score.needs_review:
+            return Status.SCORED
+        return Status.NEEDS_REVIEW if self.awaits_reading else Status.LEFT_UNREAD
 
     @property
     def final(self) -> Values | None:

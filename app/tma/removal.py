@@ -6,6 +6,7 @@ from sqlalchemy import delete, select
 
 from app.accounts.tables import User
 from app.audit import trail
+from app.cases.tables import Case, Patient
 from app.db import Session, now
 from app.errors import Conflict
 from app.slides import analyses
@@ -36,15 +37,25 @@ def restore(db: Session, array_id: int, *, by: User) -> TissueArray:
 def erase(db: Session, array_id: int, *, by: User) -> None:
     """Remove a binned array for good, with its images, results and readings."""
     array = _binned(db, array_id)
-    cores = db.execute(select(Core.slide_id, Core.analysis_id).filter_by(array_id=array.id)).all()
-    slide_ids = {array.slide_id, *(slide_id for slide_id, _ in cores)}
+    cores = db.execute(
+        select(Core.slide_id, Core.analysis_id, Core.patient_id).filter_by(array_id=array.id)
+    ).all()
+    slide_ids = {array.slide_id, *(core.slide_id for core in cores)}
     db.delete(array)
     db.flush()
-    for analysis_id in filter(None, (analysis_id for _, analysis_id in cores)):
+    for analysis_id in filter(None, (core.analysis_id for core in cores)):
         analyses.remove(db, analysis_id)
     for slide_id in filter(None, slide_ids):
         slides.remove_if_unused(db, slide_id)
+    forget_unused_patients(db, {core.patient_id for core in cores})
     trail.record(db, by, "erased", array.subject)
+
+
+def forget_unused_patients(db: Session, patient_ids: set[int | None]) -> None:
+    """An id that no core or case bears any longer has no reason to be kept."""
+    db.flush()
+    used = (select(table.id).where(table.patient_id == Patient.id).exists() for table in (Core, Case))
+    db.execute(delete(Patient).where(Patient.id.in_(patient_ids - {None}), *(~each for each in used)))
 
 
 def erase_cores(db: Session, cores: Sequence[Core]) -> None:

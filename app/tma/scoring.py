@@ -23,6 +23,7 @@ from app.slides import analyses, regions
 from app.slides.service import open_slide
 from app.slides.tables import Analysis, RegionKind, Slide, SlideState
 from app.tma.access import cores_where
+from app.tma.outcomes import deciding_reading
 from app.tma.tables import Core, CoreState, NucleusCorrection, Result, TissueArray
 
 MOST_AT_ONCE = 4  # cores that somebody is taken to be waiting for
@@ -190,7 +191,7 @@ def rescore_marker(db: Session, marker: str) -> int:
         TissueArray.signed_off_at.is_(None),
         Core.state == CoreState.MEASURED,
     )
-    undecided = [core for core in cores if all(reading.undone_at for reading in core.readings)]
+    undecided = [core for core in cores if deciding_reading(core) is None]
     request(db, undecided)
     return len(undecided)
 

@@ -7,7 +7,8 @@ from tests.support.tma import MAP, MPP, PERCENTS, centre, slide_file
 
 
 def tab(page, name):
-    page.get_by_role("navigation", name="Array").get_by_role("link", name=name).click()
+    page.get_by_role("navigation", name="Array").get_by_role("link", name=name, exact=True).click()
+    page.wait_for_load_state()
 
 
 def on_screen(page, x, y):
@@ -80,7 +81,6 @@ def correct_a_core(page):
 
 def call_the_tissue(page):
     tab(page, "Tissue calls")
-    page.wait_for_load_state()
     page.keyboard.type("ui")
     expect(page.locator(".tile[data-call=invasive]")).to_have_count(6)
 

@@ -5,6 +5,9 @@ from sqlalchemy import event
 
 from acinus.sheets.read import read_rows
 from acinus.slides.annotations import parse_annotations
+from app.cases import removal
+from app.cases.patients import patients_by_label
+from tests.support.browser import account
 from tests.support.tma import MAP, PERCENTS, Array, centre, slide_file
 
 PAGES = ["", "/grid", "/map", "/tissue", "/review", "/review?second=1", "/agreement", "/patients", "/report"]
@@ -155,11 +158,7 @@ def test_every_page_takes_the_same_few_queries_however_many_cores_there_are(arra
     assert all(later <= earlier <= 16 for earlier, later in zip(few, queries(), strict=True))
 
 
-def test_an_erased_patient_leaves_a_position_and_nothing_else(array, library, admin):
-    from app.cases import removal
-    from app.cases.patients import patients_by_label
-    from tests.support.browser import account
-
+def test_an_erased_patient_leaves_a_position_and_nothing_else(array, library):
     array.load_map()
     array.read("A-3", qsp=4, qss=3)
     with library.write() as db:

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 import shapely
+from sqlalchemy import select
 
+from app.cases.tables import Patient
 from tests.support.slide_files import encoded
 from tests.support.tma import MPP, Array, spot, spot_file
 
@@ -163,3 +165,15 @@ def test_a_binned_array_is_out_of_sight_until_restored_and_only_an_admin_erases_
     assert client.post(f"{single.url}/erase").status_code == 403
     assert admin.post(f"{single.url}/erase").is_success
     assert not [path for path in library.folder.rglob("*") if path.suffix in (".png", ".npz", ".tif")]
+
+
+def test_the_forms_change_and_clear_details_and_a_mistyped_patient_is_not_kept(single, pathologist, library):
+    core = f"/tma/cores/{single.cores[ONLY]['id']}"
+    for clone, patient in (("SP1", "<b>P1"), ("", "")):
+        pathologist.post(f"/tma/{single.id}", data={"marker": "ki67", "antibody_clone": clone})
+        page = pathologist.post(core, data={"patient": patient, "control": ""}, headers={"Referer": core})
+        assert (single.get()["marker"], single.get()["antibody_clone"]) == ("Ki-67", clone)
+        assert single.cores[ONLY]["patient"] == (patient or None)
+        assert "<b>P1" not in page.text
+    with library.read() as db:
+        assert not db.scalars(select(Patient)).all()

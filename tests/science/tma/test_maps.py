@@ -30,6 +30,7 @@ def grid(rows, columns, *, missing=()):
         "007;P2;Pos. ctrl\r\nP3;empty;P4",
         ",1,2,3\nA,007,P2,control +\nB,P3,-,P4",
         "Block 12 map,,,\n,,,\nRow/Col,A,B,C\n1,007,P2,+ve control\n2,P3,,P4",
+        ",1,,2,3\n\nA,007,,P2,positive control\n\nB,P3,,,P4",
         "1,2,3\n007,P2,positive control\nP3,,P4",
         "A,007,P2,positive control\nB,P3,,P4",
         "Row,Col,Case ID,Control\nA,1,007,\nA,2,P2,\nA,3,Tonsil,positive\nB,1,P3,\n2,3,P4,",
@@ -40,7 +41,7 @@ def grid(rows, columns, *, missing=()):
             kind="xlsx",
         ),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_every_way_of_writing_a_map_gives_the_same_entries(sheet):
     assert place(read_map(sheet), grid(2, 3), Orientation()) == EXPECTED
