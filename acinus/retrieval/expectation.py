@@ -49,7 +49,12 @@ class Expectation:
         mean = MAXIMUM * (self.by_criterion(scores) * used).sum(axis=1) / count
         squares = np.einsum("cq,cql->cl", self.posterior, self.tms.tables**2)
         variances = (squares - self._tables[:, :LEVELS] ** 2).clip(min=0)[_COLUMNS, scores]
-        return mean, MAXIMUM * np.sqrt((variances * used).sum(axis=1)) / count
+        variance = (MAXIMUM / count) ** 2 * (variances * used).sum(axis=1)
+        if (benign := self.posterior[-1, BENIGN]) and not self.benign_is_scored:
+            # If the query is benign, all nine move together.
+            if_benign = MAXIMUM * self.tms.tables[-1, BENIGN, scores[:, -1]]
+            variance += (count > 1) * benign / max(1 - benign, 1e-3) * (mean - if_benign) ** 2
+        return mean, np.sqrt(variance)
 
 
 def certain(scores: Scores) -> FloatArray:

@@ -92,13 +92,15 @@ class Fold:
 
     def prefixes(self, order: list[int]) -> FloatArray:
         """Each prefix of `order`. A Cholesky factor holds the factors of all its leading blocks."""
-        totals = []
+        ordered, first = self.rows[:, order], order[: _PREFIXES_AT_ONCE // 2]
+        totals, latest = [], self.fit(first)
         for start in range(0, len(order), _PREFIXES_AT_ONCE):
             chosen = order[: start + _PREFIXES_AT_ONCE]
-            rows = self._violated(order[: start + _PREFIXES_AT_ONCE // 2])[:, chosen]
+            rows = ordered[ordered[:, : len(latest)] @ latest < 1, : len(chosen)]
             inverse = np.linalg.inv(np.linalg.cholesky(self._hessian(rows)))
             weights = np.cumsum(inverse.T * (inverse @ rows.sum(axis=0)), axis=1)
             totals.append(self.total_ndcg(self._scores(chosen, weights[:, start:])))
+            latest = weights[:, -1]
         return np.concatenate(totals)
 
 

@@ -12,7 +12,7 @@ from acinus.retrieval.cases import Features, sample
 
 FAR, FOREIGN = 1.15, 1.4  # the strangeness from which nothing is close, and an image is not of this kind
 _CLIP = 3.0  # standard deviations; morphology has long tails, and another laboratory has longer ones
-_MORPHOLOGY_SHARE = 0.3  # of squared distance, beside an embedding
+_MORPHOLOGY_SHARE = 0.1  # of squared distance, beside an embedding
 _AXES = 48
 _MOST_FOR_AXES = 1000
 _LEAST_FOR_GAPS = 20  # patients; with fewer, nothing counts as strange

@@ -16,6 +16,12 @@ EMPTY = Notice(
     text="The reference library has no analysed case yet. Import scored cases, or score and sign off some.",
 )
 
+SMALL_REGION = Notice(
+    code="small_region",
+    text="This region is too small to show how glands are arranged, so its matches and grade are less sure.",
+    warning=True,
+)
+
 
 def doubts_of(asking: Asking) -> list[str]:
     """Why the image is not like prostate H&E; empty if it is."""

@@ -1,6 +1,6 @@
 """What the library offers to train on, and bringing its descriptions up to date."""
 
-from sqlalchemy import Select, exists, func, select
+from sqlalchemy import Select, delete, exists, func, select
 from sqlalchemy.orm import joinedload
 
 from acinus.errors import AcinusError
@@ -44,5 +44,8 @@ def describe_lacking(db: Session, *, by: User) -> int:
     cases = db.scalars(_lacking(db).options(joinedload(Case.slide), joinedload(Case.analysis))).all()
     for case in cases:
         request_analysis(db, case, queue=Queue.BATCH)
+    # A region is described again when somebody next searches by it.
+    of_regions = delete(StoredDescription).where(StoredDescription.region_id.is_not(None))
+    db.execute(of_regions.where(~describe.is_current(db.library.settings)))
     trail.record(db, by, "re-analysed", "descriptions", f"{len(cases)} lacking")
     return len(cases)

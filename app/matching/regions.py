@@ -21,6 +21,8 @@ from app.slides import regions as slide_regions
 from app.slides import service as slides
 from app.slides.tables import Region, RegionKind, Slide
 
+_SMALL_SIDE_UM = 150  # about two glands across
+
 
 def of(db: Session, case: Case) -> list[Region]:
     return [
@@ -60,6 +62,10 @@ def request(db: Session, case: Case, region_id: int) -> Job:
         queue=Queue.INTERACTIVE,
         region_id=region_id,
     )
+
+
+def is_small(case: Case, region: Region) -> bool:
+    return shape(region.geometry).area * (case.slide.mpp or 0) ** 2 < _SMALL_SIDE_UM**2
 
 
 def job_of(db: Session, region_id: int) -> Job | None:

@@ -42,6 +42,9 @@ def find(db: Session, case: Case, wanted: Search, *, viewer: User) -> Matches:
     elif weights is not None and query.expectation is None:
         said.append(Notice(code="weights_unused", text="Weights need a trained version.", warning=True))
 
+    if wanted.region and regions.is_small(case, regions.find(db, case, wanted.region)):
+        said.append(notices.SMALL_REGION)
+
     verdicts = feedback.of(db, case, wanted.region, viewer)
     better = [match_id for match_id, _, is_better in verdicts if is_better]
     worse = [(match_id, label) for match_id, label, is_better in verdicts if not is_better]

@@ -8,7 +8,7 @@ from shapely import box
 from shapely.geometry import mapping
 
 from tests.support.cases import add_case, import_sheet, write_image, write_library_sheet
-from tests.support.matching import add_references, matches, write_colour_encoder
+from tests.support.matching import add_references, matches, notices, write_colour_encoder
 from tests.support.server import ACINUS
 
 
@@ -22,6 +22,7 @@ def test_region_is_a_query_of_its_own_and_inherits_no_scores(library, pathologis
     run_jobs()
     assert matches(pathologist, case)["matches"][0]["tms"] is not None
     assert [match["tms"] for match in matches(pathologist, case, region=region)["matches"]] == [None] * 5
+    assert "small_region" in notices(matches(pathologist, case, region=region))
     assert pathologist.get(f"/api/v1/cases/1/matches?region={region}").status_code == 404
 
 
