@@ -52,7 +52,8 @@ def segmented(
 
 
 def by_peer(images: list[Item], stain: Stain) -> list[histomicstk.Detections]:
-    return histomicstk.detect([(item.paths[0], item.mpp) for item in images], stain=stain, labels=True)[0]
+    paths = [(item.paths[0], item.mpp) for item in images]
+    return histomicstk.detect(paths, stain=stain, labels=True, settings=histomicstk.FOR_F1)[0]
 
 
 def mean_pq(images: list[Item], found: list[Segmentation] | list[histomicstk.Detections]) -> float:

@@ -109,10 +109,14 @@ def _pigment(density: FloatArray, amounts: FloatArray, stain: Stain) -> Mask:
     for where in (edge, black):
         warmth = np.bincount(parts[where], (blue[where] - red[where]) / darkest[where], minlength=count)
         grey &= warmth < 0.05 * np.bincount(parts[where], minlength=count)
+    soot = black & grey.take(parts)
+    # Where most of the black is plainly DAB, a nucleus-sized rest is DAB over dense haematoxylin.
+    if 2 * np.count_nonzero(soot) < np.count_nonzero(black):
+        soot = without_specks(soot, 400 / _CELL_UM**2)
     # The camera clips dark DAB, which bends its hue, so a foreign colour must also be unlike brown.
     ink = foreign & (lightest < 0.8) & (amounts[..., 1] < darkest)
     scarlet = (green > 0.5) & (red < 0.15 * green) & (green > blue)
-    return without_specks(ink | scarlet | black & grey.take(parts), 3)
+    return without_specks(ink | scarlet | soot, 3)
 
 
 def _folds(density: FloatArray, amounts: FloatArray, solid: Mask, between: Mask, stain: Stain) -> Mask:

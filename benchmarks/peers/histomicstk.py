@@ -19,8 +19,10 @@ SCRIPT = Path(__file__).with_name("detect_with_histomicstk.py")
 # The best of a small grid on the training splits of MoNuSeg, BCData and SHIDC.
 SETTINGS = {
     Stain.HE: {"mpp": 0.25, "threshold": 70, "radius": 8},
-    Stain.IHC: {"mpp": 0.5, "threshold": 165, "radius": 5, "dab": 0.3},
+    Stain.IHC: {"mpp": 0.5, "threshold": 180, "radius": 5, "dab": 0.2},
 }
+# On immunostains those above give its least Quickscore error, and these its best F1.
+FOR_F1 = SETTINGS | {Stain.IHC: {"mpp": 0.5, "threshold": 165, "radius": 5, "dab": 0.3}}
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,11 @@ class Detections:
 
 
 def detect(
-    images: Sequence[tuple[Path, float]], *, stain: Stain, labels: bool = False
+    images: Sequence[tuple[Path, float]],
+    *,
+    stain: Stain,
+    labels: bool = False,
+    settings: dict[Stain, dict[str, float]] = SETTINGS,
 ) -> tuple[list[Detections], float]:
     """The nuclei of each (path, µm/px), and the seconds that the whole process took on every usable core."""
     if "HISTOMICSTK_PYTHON" not in os.environ:
@@ -45,7 +51,7 @@ def detect(
         job = {
             "images": [(str(path), mpp) for path, mpp in images],
             "stain": stain,
-            "settings": SETTINGS[stain],
+            "settings": settings[stain],
             "labels": labels,
             "processes": min(usable_cores(), len(images)),
             "out": out,
