@@ -1,13 +1,10 @@
 """The map of glass, stroma, epithelium and lumen. The work is done at 1 µm/px."""
 
-from typing import Any
-
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from acinus.arrays import ByteArray, FloatArray, Mask, Rgb
-from acinus.tissue.grids import coarser, morphed, resized, resized_classes, without_specks
+from acinus.tissue.grids import border, coarser, morphed, resized, resized_classes, without_specks
 from acinus.tissue.result import NucleusType, Tissue
 
 _SMALLEST_GLAND_UM2 = 120
@@ -50,7 +47,7 @@ def _holes(gland: Mask, *, without: FloatArray) -> Mask:
     count, parts = cv2.connectedComponents((~gland).view(np.uint8), connectivity=4)
     columns, rows = np.minimum(without.astype(int), np.array(gland.shape[::-1]) - 1).T
     enclosed = np.bincount(parts[rows, columns], minlength=count) <= 1
-    enclosed[_border(parts)] = False
+    enclosed[border(parts)] = False
     return enclosed.take(parts)
 
 
@@ -86,13 +83,9 @@ def _wide_spaces(clear: Mask, gland: Mask) -> ByteArray:
 def _beyond_the_section(solid: Mask) -> Mask:
     """The glass around a core or a biopsy. Within a section, glass at the edge of a field may be lumen."""
     pieces = without_specks(solid, 0.01 * np.count_nonzero(solid))  # no dust, no scale bar
-    if _border(pieces).mean() > 0.35:
+    if border(pieces).mean() > 0.35:
         return np.zeros(solid.shape, bool)
     hulls = np.zeros(solid.shape, np.uint8)
     for contour in cv2.findContours(pieces.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         cv2.fillConvexPoly(hulls, cv2.convexHull(contour), 1)
     return hulls == 0
-
-
-def _border(image: NDArray[Any]) -> NDArray[Any]:
-    return np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])

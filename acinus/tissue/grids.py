@@ -48,3 +48,7 @@ def local_mean(values: FloatArray, where: Mask, window: int) -> FloatArray:
     """The mean of `values` over the pixels of `where` in each square window; 0 where there are none."""
     weight = where.astype(np.float32)
     return cv2.blur(values * weight, (window, window)) / (cv2.blur(weight, (window, window)) + 1e-3)
+
+
+def border(image: NDArray[Any]) -> NDArray[Any]:
+    return np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])

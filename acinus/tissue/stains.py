@@ -6,7 +6,8 @@ Densities are base-10, against the slide's own white.
 import cv2
 import numpy as np
 
-from acinus.arrays import FloatArray, Rgb
+from acinus.arrays import ByteArray, FloatArray, Mask, Rgb
+from acinus.tissue.grids import border, morphed
 from acinus.tissue.result import Stain
 
 HAEMATOXYLIN = np.array([0.651, 0.701, 0.290], np.float32)
@@ -19,20 +20,29 @@ _DARKEST_WHITE = 150
 
 
 def white_point(rgb: Rgb) -> FloatArray:
-    """The colour (3,) of bare glass: that of the brightest scanned pixels.
-
-    Pure white is how unscanned areas are filled, so it counts only where it is the colour of the glass too.
-    """
+    """The colour (3,) of bare glass: that of the brightest scanned pixels."""
     step = max(1, round((rgb.shape[0] * rgb.shape[1] / _SAMPLED_PIXELS) ** 0.5))
-    pixels = rgb[::step, ::step].reshape(-1, 3)
-    darkest = np.minimum(np.minimum(pixels[:, 0], pixels[:, 1]), pixels[:, 2])
-    scanned = darkest < 255
+    sampled = rgb[::step, ::step]
+    darkest = np.minimum(np.minimum(sampled[..., 0], sampled[..., 1]), sampled[..., 2])
+    scanned = ~_white_margin(darkest, fringe=max(2, 10 // step))
     if not scanned.any():
         return PURE_WHITE
-    brightest = scanned & (darkest >= np.percentile(darkest[scanned], 97))
-    white = np.median(pixels[brightest], axis=0).astype(np.float32)
+    bright, brightest = np.percentile(darkest[scanned], [93, 97])
+    # Glass is even. If nothing within the margin is, then the margin is the glass, overexposed.
+    if scanned.mean() < 0.9 and brightest - bright > 4:
+        return PURE_WHITE
+    white = np.median(sampled[scanned & (darkest >= brightest)], axis=0).astype(np.float32)
     # A field with no glass has only tissue to offer, which must not be bleached.
     return np.maximum(white, max(0.78 * white.max(), _DARKEST_WHITE))
+
+
+def _white_margin(darkest: ByteArray, *, fringe: int) -> Mask:
+    """Pure white that reaches the edge, as unscanned areas do, and the fringe that resampling gives it."""
+    filled = morphed(darkest >= 253, cv2.MORPH_OPEN, 3)
+    count, parts = cv2.connectedComponents(filled.view(np.uint8))
+    outer = np.zeros(count, bool)
+    outer[border(parts)] = True
+    return morphed(filled & outer.take(parts), cv2.MORPH_DILATE, 2 * fringe + 1)
 
 
 def balance(rgb: Rgb, white: FloatArray) -> Rgb:

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -26,6 +27,18 @@ def test_unscanned_white_is_not_taken_for_the_glass():
     rgb[:50], rgb[:25] = YELLOWED, (120, 110, 160)
     assert white_point(rgb) == pytest.approx(YELLOWED)
     assert (balance(rgb, white_point(rgb))[25:] == 255).all()
+
+
+def test_the_soft_fringe_of_a_white_margin_is_not_taken_for_the_glass():
+    rgb = np.full((100, 100, 3), 255, np.uint8)
+    rgb[20:80, 20:80] = YELLOWED
+    assert white_point(cv2.blur(rgb, (5, 5))) == pytest.approx(YELLOWED)
+
+
+def test_overexposed_glass_around_solid_tissue_is_pure_white():
+    rgb = np.full((100, 100, 3), 255, np.uint8)
+    rgb[10:90, 10:90] = np.random.default_rng(0).normal(170, 20, (80, 80, 1)).clip(0, 250)
+    assert white_point(rgb) == pytest.approx([255, 255, 255])
 
 
 def test_a_field_with_no_glass_is_not_bleached():
