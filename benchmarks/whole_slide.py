@@ -31,19 +31,18 @@ def measure(data: Path) -> list[Table]:
         with closing(site.connect()) as connection:
             site.fetch(connection, f"{address}/tiles/8/0/0.jpg")
         wait = time.perf_counter() - start
+        web = psutil.Process(site.server.process.pid)
+        workers = [child for child in web.children() if "worker" in child.cmdline()]
+        memory = [
+            ["Tile decoder", peak_megabytes(child.pid)] for child in web.children() if child not in workers
+        ]
 
         progress = site.ask("POST", f"{address}/survey", {"stain": "he"})["progress"]
         while progress["running"]:
             time.sleep(2)
             progress = site.ask("GET", f"{address}/survey")["progress"]
-        web = psutil.Process(site.server.process.pid)
-        memory = [["Web", peak_megabytes(web.pid)]] + [
-            [
-                "Decoder" if "decoder" in (last := child.cmdline()[-1]) else f"Worker, {last}",
-                peak_megabytes(child.pid),
-            ]
-            for child in web.children()
-        ]
+        memory += [[f"Worker, {child.cmdline()[-1]}", peak_megabytes(child.pid)] for child in workers]
+        memory.append(["Web", peak_megabytes(web.pid)])
         size = path.stat().st_size / 1e6
     outcome = [size, wait, progress["patches"], progress["analysed"], f"{progress['nuclei']:,}"]
     return [
