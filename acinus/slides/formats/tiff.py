@@ -1,4 +1,4 @@
-"""TIFF, OME-TIFF and Aperio's JPEG slides, decoded tile by tile with tifffile."""
+"""TIFF, OME-TIFF and most Aperio slides, decoded tile by tile with tifffile."""
 
 import functools
 import logging
@@ -77,7 +77,7 @@ def open_tiff(path: Path) -> Source:
 
 
 def needs_openslide(path: Path, vendor: str | None) -> bool:
-    """Whether a TIFF is one of the vendors' dialects. The others decode several times faster here."""
+    """Whether a TIFF is one of the vendors' dialects. The others decode faster here."""
     if vendor in (None, "generic-tiff"):
         return False
     with tifffile.TiffFile(path) as tiff:
@@ -85,7 +85,9 @@ def needs_openslide(path: Path, vendor: str | None) -> bool:
         if tiff.is_ndpi and page.tags.valueof(NDPI_FLUORESCENCE_FILTER):
             raise SlideError(FLUORESCENCE)
         _require_whole(page)
-        return vendor != "aperio" or page.compression != tifffile.COMPRESSION.JPEG
+        # Aperio's other JPEG 2000 holds YCbCr without saying so, which OpenSlide knows.
+        plain = (tifffile.COMPRESSION.JPEG, tifffile.COMPRESSION.APERIO_JP2000_RGB)
+        return vendor != "aperio" or page.compression not in plain
 
 
 class _Planes:
