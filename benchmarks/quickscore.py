@@ -19,6 +19,7 @@ because the sparser SHIDC fields leave many negative nuclei unmarked. The networ
 were trained on those same fields, so a new laboratory should expect more.
 """
 
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -124,7 +125,8 @@ def unflagged(name: str, results: list[Result]) -> list[object]:
     row: list[object] = [name]
     for kept in (by_entropy, by_all):
         row += [f"{len(kept)} ({len(kept) / len(results):.0%})", mean([each.qsp_error for each in kept])]
-    return row
+    reasons = Counter(reason for each in scorable for reason in each.score.review_reasons)
+    return [*row, "; ".join(f"{reason}: {times}" for reason, times in reasons.most_common()) or NONE]
 
 
 def comparison(training: list[Result], groups: list[list[Result]]) -> list[list[object]]:
@@ -166,7 +168,7 @@ def measure(data: Path) -> list[Table]:
         ),
         Table(
             f"Unflagged at {POLICY.threshold_bits} bits and a cut-off of {POLICY.cutoffs_percent[0]:g}%",
-            ["Images", "By entropy alone", "Their QSP error", "By every rule", "Their QSP error"],
+            ["Images", "By entropy alone", "Their QSP error", "By every rule", "Their QSP error", "Flags"],
             [unflagged(*group) for group in groups.items()],
         ),
         Table(

@@ -29,7 +29,7 @@ class FeatureMethod(StrEnum):
 
 # The root-mean-square error of each method's percentage, in log-odds. `python -m benchmarks quickscore`
 # measures them on the training fields.
-DETECTOR_SD = {FeatureMethod.NETWORK: 0.3, FeatureMethod.PATCH: 0.5, FeatureMethod.NUCLEI: 0.5}
+DETECTOR_SD = {FeatureMethod.NETWORK: 0.3, FeatureMethod.PATCH: 0.8, FeatureMethod.NUCLEI: 0.9}
 # No public set has a reader's strength, so this is a convention: 15% of the density.
 STRENGTH_SD = 0.15
 # Below this, a few positive nuclei are more likely specks or miscounts than staining.
