@@ -30,7 +30,9 @@ def test_a_reader_scores_in_turn_edits_picks_a_region_and_prints(admin_page, lib
 
     page.goto(f"/cases/{first}?tab=details")
     page.get_by_role("button", name="Add a field of your own").click()
-    page.keyboard.type("Site\tApex\n")
+    page.keyboard.type("Site")
+    page.keyboard.press("Tab")
+    page.keyboard.type("Apex\n")
     expect(page.get_by_label("Clinical data")).to_contain_text("Apex")
     import_sheet(library, "case,age\nA,70", tmp_path)
     page.get_by_label("Stage").fill("pT2")
