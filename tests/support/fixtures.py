@@ -187,3 +187,20 @@ def admin_page(page, server, library):
 
     sign_in_as(page, server.url, library)
     return page
+
+
+@pytest.fixture(scope="session")
+def filled_backup(tmp_path_factory):
+    from tests.support.filled import write_backup
+
+    write_backup(path := tmp_path_factory.mktemp("filled") / "backup.zip")
+    return path
+
+
+@pytest.fixture
+def filled(library, filled_backup):
+    """`library`, holding what tests/support/filled.py describes. Ask for it before any client or server."""
+    from app.keeping.restore import restore
+
+    restore(library, filled_backup)
+    return library
