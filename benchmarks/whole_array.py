@@ -29,7 +29,7 @@ from benchmarks.served_slides import TILE, peak_megabytes, served, write_tiles
 
 ROWS, COLUMNS, MPP = 10, 15, 0.23
 PITCH = 4096
-PEER_RUNS = (4, 12)  # spots
+PEER_RUNS = (4, 20)  # spots
 
 
 @dataclass(frozen=True)

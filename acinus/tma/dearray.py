@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 
 OVERVIEW_SIDE = 1600
 WORKING_RADIUS_PX = 16
-FRAGMENT_COVER = 0.1  # so little tissue is a core only where the grid expects one
+FRAGMENT_COVER = 0.05  # so little tissue is a core only where the grid expects one
 COVER_A_PITCH_ASTRAY = 0.4
-WELL_FORMED = 0.6
+WELL_FORMED = 0.6  # a disc's contrast
 
 Cores = dict[tuple[int, int], Disc]  # by column and row
 
@@ -58,24 +58,31 @@ def _shrunk(rgb: Rgb, zoom: float) -> Rgb:
 
 
 def _core_radius(image: Rgb) -> tuple[Rgb, float]:
-    """The cores' radius, and the image on which they are plainest: a white margin may be glass, or
-    unscanned.
-    """
+    """The image with any white margin marked as unscanned, and the radius of its cores."""
     window = min(image.shape[:2])
     dark = darkness(image, window=window)
-    if presence(dark).mean() < 2e-4:
+    tissue = presence(dark)
+    if tissue.mean() < 2e-4:
         raise DearrayError("No tissue was found: the image looks like blank glass.")
-    guesses = [(image, *common_radius(presence(dark)))]
-    if guesses[0][2] < 4:  # the glass itself may be darker than a label on it
-        guesses.append((image, *common_radius(presence(dark, floor=4))))
+    radius, count = common_radius(tissue)
+    if count == 0 or tissue.mean() > 0.8:  # the glass itself may be darker than a label on it
+        radius, count = common_radius(presence(dark, floor=4))
     if (masked := with_black_margins(image)) is not None:
-        guesses.append((masked, *common_radius(presence(darkness(masked, window=window)))))
-    image, radius, count = max(guesses, key=lambda guess: guess[2])
+        within, more = common_radius(presence(darkness(masked, window=window)))
+        # Where the white was glass after all, what is found without it are the nests inside the cores.
+        if more >= count and (count < 4 or within > 0.6 * radius) and _holds_glass(masked, within):
+            image, radius, count = masked, within, more
     if count == 0:
         raise DearrayError("No round cores with glass between them were found. Is this a whole section?")
     if radius < SMALLEST_RADIUS_PX * 1.1:
         raise DearrayError("Only specks were found. If they are cores, the image is too coarse to show them.")
     return image, radius
+
+
+def _holds_glass(masked: Rgb, radius: float) -> bool:
+    """Whether what was scanned is anywhere wider than a core, as it is where there is glass between them."""
+    scanned = np.pad(masked.any(axis=2), 1).astype(np.uint8)
+    return bool(cv2.distanceTransform(scanned, cv2.DIST_L2, 3).max() > 1.5 * radius)
 
 
 def _centres(discs: Sequence[Disc]) -> FloatArray:
@@ -101,23 +108,13 @@ def _grid(tissue: FloatArray, traces: FloatArray, radius: float) -> list[Positio
     rim, positions = rim_radius(tissue, clear, radius), []
     for (column, row), (x, y) in zip(wanted, lattice.centres(np.array(wanted)).tolist(), strict=True):
         disc = at.get((column, row), Disc(x, y, radius, 0, 0))
-        positions.append(
-            Position(
-                row + 1,
-                column + 1,
-                disc.x,
-                disc.y,
-                disc.radius if disc.radius > radius else rim,
-                not disc.cover,
-            )
-        )
+        size = disc.radius if disc.radius > radius else rim
+        positions.append(Position(row + 1, column + 1, disc.x, disc.y, size, missing=not disc.cover))
     return positions
 
 
 def _add_fragments(cores: Cores, tissue: FloatArray, steps: FloatArray, radius: float) -> None:
-    """What is left of a torn core counts where it lies on a free place of the grid, or just beside the
-    grid.
-    """
+    """What is left of a torn core counts where it lies on a free place in or beside the grid."""
     lattice = Lattice(np.array(list(cores)), _centres(list(cores.values())), steps)
     low, high = lattice.places.min(axis=0), lattice.places.max(axis=0)
     places = np.mgrid[low[0] - 1 : high[0] + 2, low[1] - 1 : high[1] + 2].reshape(2, -1).T
@@ -141,11 +138,8 @@ def _steadied(cores: Cores, steps: FloatArray) -> list[Disc]:
     lattice = Lattice(np.array(list(formed)), _centres(list(formed.values())), steps)
     steadied = []
     for disc, (x, y) in zip(cores.values(), lattice.centres(np.array(list(cores))).tolist(), strict=True):
+        is_torn = disc.contrast <= WELL_FORMED and disc.cover < 0.9
         # Never so far that the circle leaves the tissue.
-        share = (
-            min(0.5, 0.4 * disc.radius / max(np.hypot(x - disc.x, y - disc.y), 1))
-            * (disc.contrast <= WELL_FORMED)
-            * (disc.cover < 0.9)
-        )
+        share = is_torn * min(0.5, 0.4 * disc.radius / max(np.hypot(x - disc.x, y - disc.y), 1))
         steadied.append(replace(disc, x=disc.x + share * (x - disc.x), y=disc.y + share * (y - disc.y)))
     return steadied

@@ -110,7 +110,7 @@ def _summit(fit: FloatArray, x: int, y: int) -> tuple[float, float]:
 def _erased(tissue: FloatArray, discs: Collection[Disc]) -> FloatArray:
     rest = tissue.copy()
     for disc in discs:
-        cv2.circle(rest, (int(disc.x), int(disc.y)), round(1.1 * disc.radius), 0, -1)
+        cv2.circle(rest, (int(disc.x), int(disc.y)), round(max(1.1 * disc.radius, disc.radius + 1.6)), 0, -1)
     return rest
 
 

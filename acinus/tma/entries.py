@@ -67,9 +67,7 @@ def parse_control(text: str) -> Control | None:
 
 
 def parse_entry(text: str) -> Entry | None:
-    """A patient's id, perhaps with `(invasive)` after it; a control, such as `positive control`; or
-    nothing.
-    """
+    """A patient's id, perhaps with `(invasive)` after it; a control; or nothing."""
     if is_unknown(text) or fold(text) in _BLANKS:
         return None
     if control := _control_in(text):

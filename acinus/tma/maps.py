@@ -162,9 +162,7 @@ def _from_grid(rows: list[Row], headings: Headings) -> TmaMap:
 
 
 def _is_title(rows: list[Row]) -> bool:
-    """Whether the first row is empty, or holds one phrase that is neither a control nor like the ids
-    below.
-    """
+    """Whether the first row is empty, or one phrase that is neither a control nor like the ids below."""
     texts = {cell for cell in rows[0].cells if cell}
     if len(texts) != 1:
         return not texts

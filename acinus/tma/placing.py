@@ -62,9 +62,7 @@ def unnamed(entries: dict[Place, Entry], grid: Sequence[Position]) -> list[Posit
 
 
 def better_orientation(tma_map: TmaMap, grid: Sequence[Position], chosen: Orientation) -> Orientation | None:
-    """Another way to lay the map, where its size fits and its blanks match the slide's gaps clearly
-    better.
-    """
+    """Another way to lay the map, where its size fits and its blanks match the gaps clearly better."""
     misfits = {}
     for orientation in ORIENTATIONS:
         try:

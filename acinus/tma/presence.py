@@ -10,7 +10,7 @@ FAINTEST_DENSITY = 0.008  # two per cent less light than the glass passes
 SHARP = 0.03  # detail as a share of density; a clean step has about 0.1
 
 
-def density(rgb: Rgb, *, window: int) -> FloatArray:
+def _density(rgb: Rgb, *, window: int) -> FloatArray:
     """Optical density (height, width, 3) against the glass nearby; `window` pixels must span a core.
 
     A closing follows a yellowed or shaded background, and also the step at the edge of a scanned area.
@@ -21,22 +21,22 @@ def density(rgb: Rgb, *, window: int) -> FloatArray:
     glass = cv2.resize(small, rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST)
     result = np.log10((glass + np.float32(1)) / (rgb + np.float32(1)))
     scanned = ~_unscanned(rgb)
-    if scanned.any():
-        # The closing rides on the crests of the noise, so bare glass comes out a little above zero.
-        smooth = cv2.GaussianBlur(result, (0, 0), 1.5)[::3, ::3][
-            scanned[::3, ::3] & (rgb[::3, ::3].min(2) < 255)
-        ]
-        if len(smooth):
-            result -= np.clip(np.percentile(smooth, 15, axis=0), 0, _noise(rgb) * 3)
-    return result * scanned[..., None]
+    # The closing rides on the crests of noise and compression, so bare glass comes out a little above zero.
+    coarse = cv2.GaussianBlur(result, (0, 0), 1.5)[::3, ::3]
+    is_bare = scanned[::3, ::3] & (np.abs(coarse).max(axis=2) < 2 * FAINTEST_DENSITY + 3 * _noise(rgb))
+    weights, reach = is_bare[..., None] * np.ones(3, np.float32), (max(window // 3, 1),) * 2
+    excess = cv2.blur(coarse * weights, reach) / (cv2.blur(weights, reach) + 0.01)
+    return (result - cv2.resize(excess, rgb.shape[1::-1])) * scanned[..., None]
 
 
 def darkness(rgb: Rgb, *, window: int) -> FloatArray:
     """Density of the darkest channel, in units of the faintest that can be told from this slide's glass."""
-    smooth = cv2.GaussianBlur(density(rgb, window=window), (0, 0), 0.8)
-    return np.maximum(np.maximum(smooth[..., 0], smooth[..., 1]), smooth[..., 2]) / max(
-        FAINTEST_DENSITY, 2 * _noise(rgb)
-    )
+    smooth = cv2.GaussianBlur(_density(rgb, window=window), (0, 0), 0.8)
+    darkest = np.maximum(np.maximum(smooth[..., 0], smooth[..., 1]), smooth[..., 2])
+    faintest = max(FAINTEST_DENSITY, 2 * _noise(rgb))
+    # Compression spills a little of a deep stain onto the glass beside it.
+    stained = darkest[darkest > 2 * faintest]
+    return darkest / max(faintest, float(np.median(stained)) / 15 if len(stained) else 0)
 
 
 def presence(dark: FloatArray, *, floor: float = 1) -> FloatArray:
@@ -72,9 +72,7 @@ def in_focus(rgb: Rgb, dark: FloatArray, *, radius: float) -> Mask:
 
 
 def without_lines(tissue: FloatArray, *, radius: float) -> FloatArray:
-    """Drops coverslip edges, scratches and rulers: whatever runs unbroken for many cores' length and is
-    no row.
-    """
+    """Drops coverslip edges, scratches and rulers: what is many cores long, and is no row of them."""
     count, labels, stats, _ = cv2.connectedComponentsWithStats((tissue > 0.5).astype(np.uint8))
     keep = np.ones(count, bool)
     for label in np.flatnonzero(stats[1:, 2:4].max(axis=1) > 8 * radius) + 1:
@@ -99,10 +97,18 @@ def _is_straight(piece: Mask, radius: float) -> bool:
 
 
 def with_black_margins(rgb: Rgb) -> Rgb | None:
-    """Takes pure white that reaches the border for unscanned, not for glass. None where there is none."""
+    """Takes pure white that reaches the border for unscanned, not for glass.
+
+    None where there is no such white, or where what it surrounds is round, and so a core and no scanned area.
+    """
     _, labels = cv2.connectedComponents(cv2.inRange(rgb, (253, 253, 253), (255, 255, 255)))
     margin = np.isin(labels, np.setdiff1d(_border(labels), [0]))
-    return rgb * ~margin[..., None] if margin.any() else None
+    outlines, _ = cv2.findContours((~margin).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not margin.any() or not outlines:
+        return None
+    largest = max(outlines, key=cv2.contourArea)
+    is_round = cv2.contourArea(largest) > 0.7 * np.pi * cv2.minEnclosingCircle(largest)[1] ** 2
+    return None if is_round else rgb * ~margin[..., None]
 
 
 def _border(labels: IntArray) -> IntArray:

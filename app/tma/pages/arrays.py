@@ -80,7 +80,8 @@ def show_array(request: Request, array: VisibleArray, by: Viewer, db: Db, overvi
 def change_array(
     request: Request, array: VisibleArray, form: Annotated[ArrayDetails, Form()], by: Pathologist, db: Db
 ) -> Response:
-    arrays.change(db, array, form, by=by)
+    # A form leaves its empty fields out, and here empty means none.
+    arrays.change(db, array, ArrayDetails(**form.model_dump()), by=by)
     return back(request, notice="Saved.")
 
 

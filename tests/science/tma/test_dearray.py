@@ -103,3 +103,9 @@ def test_blank_glass_and_a_whole_section_are_refused_with_the_reason():
     rgb[:, 30:] = np.random.default_rng(0).integers(120, 200, (300, 370, 3))
     with pytest.raises(DearrayError, match="whole section"):
         dearray(rgb)
+
+
+def test_pure_white_glass_is_not_taken_for_an_unscanned_margin():
+    rgb, truth = draw(block(2, 3), radius=50, pitch=(130, 130))
+    rgb[rgb.min(axis=2) > 235] = 255
+    assert_found(rgb, truth, within=10)
