@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from acinus.retrieval.encoder import Encoder
 
 _LEAST_EPITHELIAL_NUCLEI = 10
-_LEAST_EOSIN_SHARE = 0.2
+_LEAST_EOSIN_SHARE = 0.5
 _STAINED = 0.1  # mean optical density
 
 

@@ -10,9 +10,11 @@ import threading
 import time
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from acinus.arrays import FloatArray, Mask, Rgb
 from acinus.errors import AcinusError
@@ -63,15 +65,24 @@ class Encoder:
 
         Each tile is summarised alone, so a whole core and a single field give comparable features.
         """
-        # Mirroring fills a small field with more of the same tissue, where white would look like lumen.
-        padding = [(0, max(TILE - side, 0)) for side in interest.shape]
-        rgb, interest = np.pad(rgb, [*padding, (0, 0)], "symmetric"), np.pad(interest, padding, "symmetric")
-        white = white_point(rgb)
-        tiles = [restained(rgb[y : y + TILE, x : x + TILE], white) for y, x in choose_tiles(interest)]
-        if len(tiles) == 1:
-            # Tissue has no up or down, but the encoder thinks so. A second view averages some of that out.
-            tiles.append(tiles[0].transpose(1, 0, 2).copy())
+        white, corners = white_point(rgb), choose_tiles(_at_least_a_tile(interest))
+
+        def tile_at(y: int, x: int) -> Rgb:
+            return restained(_at_least_a_tile(rgb[y : y + TILE, x : x + TILE]), white)
+
+        tiles = [tile_at(*corner) for corner in corners]
+        if len(corners) == 1:
+            # The features depend on which way is up, and on where the encoder's patches fall.
+            # A second view averages some of that out.
+            shifted = np.minimum(np.add(corners[0], dinov2.PATCH // 2), np.subtract(interest.shape, 1))
+            tiles.append(tile_at(*shifted).transpose(1, 0, 2).copy())
         return np.mean([self.encode_tile(tile) for tile in tiles], axis=0)
+
+
+def _at_least_a_tile(image: NDArray[Any]) -> NDArray[Any]:
+    """Mirroring fills a small field with more of the same tissue, where white would look like lumen."""
+    padding = [(0, max(TILE - side, 0) if axis < 2 else 0) for axis, side in enumerate(image.shape)]
+    return np.pad(image, padding, "symmetric")
 
 
 def restained(tile: Rgb, white: FloatArray) -> Rgb:

@@ -10,7 +10,7 @@ from acinus.arrays import FloatArray, IntArray
 from acinus.morphology.features import SIZE_FREE
 from acinus.retrieval.cases import Features, sample
 
-FAR, FOREIGN = 1.15, 1.4  # the strangeness from which nothing is close, and an image is not of this kind
+FAR, FOREIGN = 1.15, 1.5  # the strangeness from which nothing is close, and an image is not of this kind
 _CLIP = 3.0  # standard deviations; morphology has long tails, and another laboratory has longer ones
 _MORPHOLOGY_SHARE = 0.1  # of squared distance, beside an embedding
 _AXES = 48

@@ -12,6 +12,7 @@ from acinus.retrieval.explanation import Agreement, agreement, measured_likeness
 from acinus.retrieval.model import Method, References
 from acinus.retrieval.predictor import Ridge
 from acinus.retrieval.search import search
+from acinus.retrieval.space import FOREIGN
 from acinus.retrieval.training import TooFewCases, check_enough, train, untrained
 from acinus.synthetic.references import reference_cases
 
@@ -149,7 +150,7 @@ def test_unfamiliar_features_are_strange(model):
     assert (
         np.median(model.space.strangeness(QUERIES.features))
         < 1
-        < 1.4
+        < FOREIGN
         < model.space.strangeness(foreign.features).min()
     )
 
