@@ -21,6 +21,7 @@ OVERVIEW_SIDE = 1600
 WORKING_RADIUS_PX = 16
 FRAGMENT_COVER = 0.05  # so little tissue is a core only where the grid expects one
 COVER_A_PITCH_ASTRAY = 0.4
+COVER_FOR_A_LINE = 0.25
 WELL_FORMED = 0.6  # a disc's contrast
 
 Cores = dict[tuple[int, int], Disc]  # by column and row
@@ -125,7 +126,7 @@ def _add_fragments(cores: Cores, tissue: FloatArray, steps: FloatArray, radius: 
         # The further from its place, the more tissue it takes. A false core that opens a row costs the user
         # more than one in a row that is there anyway.
         opens_a_line = column not in lattice.places[:, 0] or row not in lattice.places[:, 1]
-        needed = (FRAGMENT_COVER + COVER_A_PITCH_ASTRAY * astray.min()) * (1 + opens_a_line)
+        needed = FRAGMENT_COVER + COVER_A_PITCH_ASTRAY * astray.min() + COVER_FOR_A_LINE * opens_a_line
         if astray.min() < 0.5 and fragment.cover >= needed:
             cores.setdefault((column, row), fragment)
 

@@ -67,7 +67,7 @@ def add(db: Session, named: Sequence[tuple[str, Slide]], form: ArrayIn, *, by: U
     )
     db.add(array)
     db.flush()
-    array.name = array.name or f"{array.marker} {array.id}"
+    array.name = array.name or f"Array {array.id}"
     if len(named) > 1 or form.whole_slide is False or form.names_are_patients:
         add_spots(db, array, named, names_are_patients=form.names_are_patients)
     else:

@@ -1,5 +1,6 @@
 """Where each core goes in a drawing of its array, in units that make a core about `RADIUS` wide each way."""
 
+import math
 from collections.abc import Sequence
 from statistics import median
 
@@ -8,13 +9,15 @@ from acinus.tma.grid import row_name
 from app.tma.tables import Core, Layout, TissueArray
 
 RADIUS = 42
-PITCH = 100  # of loose spots
+PITCH = 100
 SMALLEST_SIDE = 600  # so that a few cores are not drawn huge
 
 
 class Picture:
     def __init__(self, array: TissueArray, cores: Sequence[Core]) -> None:
-        self.zoom = RADIUS / median(core.radius for core in cores) if array.slide_id else 1
+        self.radius = median(core.radius for core in cores)
+        # Cores that lie far apart are drawn larger than they are, so that their figures can be read.
+        self.zoom = min(RADIUS / self.radius, PITCH / _pitch(cores)) if array.slide_id else 1
         self.circles = {core.id: self._circle(core) for core in cores}
         xs, ys, radii = zip(*self.circles.values(), strict=True)
         margin = max(radii) + 60
@@ -35,7 +38,11 @@ class Picture:
     def _circle(self, core: Core) -> tuple[float, float, float]:
         if not core.radius:
             return core.column * PITCH, core.row * PITCH, RADIUS
-        return round(core.x * self.zoom, 1), round(core.y * self.zoom, 1), round(core.radius * self.zoom, 1)
+        return (
+            round(core.x * self.zoom, 1),
+            round(core.y * self.zoom, 1),
+            round(RADIUS * core.radius / self.radius, 1),
+        )
 
     def _labels(self, cores: Sequence[Core]) -> list[tuple[str, float, float]]:
         """Beside the first core of each row, and above that of each column."""
@@ -43,3 +50,17 @@ class Picture:
         rows = {core.row: (row_name(core.row), x - radius - 30, y) for core, x, y, radius in firsts}
         columns = {core.column: (str(core.column), x, y - radius - 30) for core, x, y, radius in firsts}
         return [*rows.values(), *columns.values()]
+
+
+def _pitch(cores: Sequence[Core]) -> float:
+    """The usual distance between neighbours, along the rows or the columns, whichever is less."""
+    at = {(core.row, core.column): (core.x, core.y) for core in cores}
+    along = (
+        [
+            math.dist(xy, at[row + down, column + across])
+            for (row, column), xy in at.items()
+            if (row + down, column + across) in at
+        ]
+        for down, across in ((0, 1), (1, 0))
+    )
+    return max(1, min((median(distances) for distances in along if distances), default=1))

@@ -68,6 +68,10 @@ def load_the_map(page):
 def correct_a_core(page):
     page.get_by_role("link", name="C-3, P4").click()
     expect(page.locator("#percent")).to_have_text("0.0%")
+    page.keyboard.type("00")
+    page.get_by_role("button", name="Undo", exact=True).click()
+    expect(page.get_by_text("· undone")).to_be_visible()
+    page.wait_for_load_state()
     page.get_by_role("button", name="Positive", exact=True).click()
     page.mouse.click(*on_screen(page, *centre("C-3")))
     expect(page.get_by_text("before 1 correction")).to_be_visible()

@@ -32,6 +32,7 @@ export function readCores({ second = false, saved, actions = {} }) {
       form.querySelectorAll(":checked").forEach((choice) => (choice.checked = false));
       throw error;
     });
+    scores().reset();
     await saved(stored);
   }
 

@@ -20,7 +20,8 @@ export function showPanel(element) {
 export async function refreshPanel() {
   const fresh = await fetchPanel(panel().dataset.core);
   for (const { name, value } of panel().querySelectorAll(":checked")) {
-    fresh.querySelector(`[name=${name}][value="${value}"]`)?.toggleAttribute("checked", true);
+    const choice = fresh.querySelector(`[name=${name}][value="${value}"]`);
+    if (choice) choice.checked = true;
   }
   showPanel(fresh);
 }
