@@ -11,6 +11,7 @@ from acinus.tissue.result import WORKING_MPP
 from app.accounts.tables import User
 from app.audit import trail
 from app.cases.forms import Clinical, Findings
+from app.cases.readings import hidden_from
 from app.cases.sheet import COLUMNS, REGION
 from app.cases.tables import Case
 from app.console import progress_bar
@@ -32,22 +33,24 @@ def sheet(
     loaded = chosen.options(*map(joinedload, (Case.patient, Case.slide, Case.shown_reading)))
 
     def rows() -> Iterator[list[Cell]]:
-        for case in db.scalars(loaded.order_by(Case.id).execution_options(yield_per=1000)):
-            cells = _cells(case, (images or {}).get(case.id))
-            others = {name.casefold(): text for name, text in case.other_data.items()}
-            yield [*map(cells.get, HEADINGS), *map(others.get, own)]
+        for cases in db.scalars(loaded.order_by(Case.id).execution_options(yield_per=1000)).partitions():
+            hidden = hidden_from(db, by, [case.id for case in cases]) if by else set()
+            for case in cases:
+                cells = _cells(case, (images or {}).get(case.id), blind=case.id in hidden)
+                others = {name.casefold(): text for name, text in case.other_data.items()}
+                yield [*map(cells.get, HEADINGS), *map(others.get, own)]
 
     return [*HEADINGS, *own.values()], rows()
 
 
-def _cells(case: Case, image: str | None) -> dict[str, Cell]:
+def _cells(case: Case, image: str | None, *, blind: bool) -> dict[str, Cell]:
     cells: dict[str, Cell] = {name: getattr(case, name) for name in Clinical.model_fields}
     cells |= {"case": case.label, "patient": case.patient.label, "image_checksum": case.slide.checksum}
     if image:
         cells |= {"image": image, "mpp": WORKING_MPP}
     else:
         cells |= {"mpp": case.slide.mpp, **dict(zip(REGION, case.box or (), strict=False))}
-    if reading := case.shown_reading:
+    if not blind and (reading := case.shown_reading):
         cells |= {name: getattr(reading, name) for name in Findings.model_fields}
         cells |= {"reading_note": reading.note, "reader": reading.reader_name}
         cells |= {"signed_off": case.reference_reading_id is not None, "in_library": case.is_reference}

@@ -5,14 +5,14 @@ from enum import StrEnum
 from typing import Annotated, Any
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Select, func, or_, select
+from sqlalchemy import ColumnElement, Select, exists, func, or_, select
 from sqlalchemy.orm import joinedload
 
 from acinus.retrieval.criteria import Gleason
 from app.accounts.tables import User
 from app.cases.clinical import ClinicalFilter
 from app.cases.forms import Flag, GleasonText, Percent, Text, Tidy
-from app.cases.readings import read_by
+from app.cases.readings import read_by, reads_blind
 from app.cases.tables import Case, CaseState, Patient, Reading
 from app.db import LARGEST_ID, Session
 
@@ -98,17 +98,19 @@ def search(db: Session, query: CaseQuery, *, user: User) -> Found:
 def matching(db: Session, wanted: CaseFilter, *, user: User | None) -> Select[Case]:
     binned = Case.deleted_at.is_not(None)
     query = select(Case).where(binned if wanted.show is Show.BIN else Case.deleted_at.is_(None))
-    query = query.where(*wanted.conditions(), *_shown(wanted.show, user), *_words(db, wanted.q))
+    query = query.where(*wanted.conditions(), *_shown(wanted.show, user), *_words(db, wanted.q, user))
     if wanted.patient:
         query = query.join(Patient).where(Patient.key == wanted.patient.casefold())
     if wanted.slide:
         query = query.where(Case.slide_id == wanted.slide)
     if diagnosis := _diagnosis(wanted):
         query = query.join(Reading, Reading.id == Case.shown_reading_id).where(*diagnosis)
+        if user and reads_blind(user):
+            query = query.where(read_by(user))
     return query
 
 
-def _words(db: Session, text: str | None) -> list[ColumnElement[bool]]:
+def _words(db: Session, text: str | None, user: User | None) -> list[ColumnElement[bool]]:
     if not text:
         return []
     text = text.casefold()
@@ -117,7 +119,17 @@ def _words(db: Session, text: str | None) -> list[ColumnElement[bool]]:
     by_id = or_(Case.key == text, Case.patient_id == patient)
     if db.scalar(select(Case.id).where(by_id).limit(1)):
         return [by_id]
-    return [Case.search_text.contains(word, autoescape=True) for word in text.split()[:MAX_WORDS]]
+    words = text.split()[:MAX_WORDS]
+    found = [Case.search_text.contains(word, autoescape=True) for word in words]
+    if user and reads_blind(user):
+        found.append(read_by(user) | ~_diagnosis_has_any(words))
+    return found
+
+
+def _diagnosis_has_any(words: list[str]) -> ColumnElement[bool]:
+    columns = (Reading.variant, Reading.benign_mimic, Reading.note)
+    says = (func.lower(column).contains(word, autoescape=True) for column in columns for word in words)
+    return exists().where(Reading.id == Case.shown_reading_id, or_(*says)).correlate(Case)
 
 
 def _shown(show: Show | None, user: User | None) -> list[ColumnElement[bool]]:

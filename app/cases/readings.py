@@ -115,7 +115,7 @@ def set_reference(db: Session, case: Case, is_reference: bool, *, by: User | Non
 
 
 def read_by(user: User) -> ColumnElement[bool]:
-    return exists().where(Reading.case_id == Case.id, Reading.reader_id == user.id)
+    return exists().where(Reading.case_id == Case.id, Reading.reader_id == user.id).correlate(Case)
 
 
 def next_unread(db: Session, user: User, *, after: int = 0) -> Case | None:
@@ -131,9 +131,14 @@ def next_unread(db: Session, user: User, *, after: int = 0) -> Case | None:
     )
 
 
+def reads_blind(user: User) -> bool:
+    """A viewer can never score, so would never see anything."""
+    return user.blind and user.can_edit
+
+
 def hidden_from(db: Session, user: User, case_ids: Collection[int]) -> set[int]:
     """Those of the cases whose matches, suggestions and readings blind mode keeps from `user`."""
-    if not (user.blind and user.can_edit):
+    if not reads_blind(user):
         return set()
     read = select(Reading.case_id).where(Reading.case_id.in_(case_ids), Reading.reader_id == user.id)
     return set(case_ids) - set(db.scalars(read))

@@ -114,3 +114,20 @@ def test_matching_hears_of_each_change_to_a_reference_and_of_no_other(library, a
     assert heard(admin.post(f"{case}/restore"))
     assert heard(admin.put(f"{case}/library", json={"is_reference": False}))
     assert not heard(admin.delete(case))
+
+
+def test_blind_mode_covers_searches_and_exports(pathologist, colleague, case, listed):
+    read(colleague, case, gleason="5+4", variant="Ductal", sign_off=True)
+    details = {"label": "A", "patient": "P", "stage": "pT3a", "version": 1}
+    pathologist.put(case, json=details).raise_for_status()
+    pathologist.post("/account/blind", data={"blind": "true"})
+
+    def given_away():
+        searches = ({"gleason": "9"}, {"variant": "ductal"}, {"q": "pT3a ductal"})
+        exported = pathologist.get("/api/v1/cases/export").text
+        return [*(bool(listed(**search)) for search in searches), "5+4" in exported]
+
+    assert list(listed(q="pT3a")) == ["A"]
+    assert given_away() == [False] * 4
+    read(pathologist, case, gleason="3+3")
+    assert given_away() == [True] * 4
