@@ -2,14 +2,33 @@
 
 import json
 import logging
+import re
+import threading
 import traceback
 from datetime import UTC, datetime
 
 from app.settings import Settings
 
+_WARNINGS = "py.warnings"
+log = logging.getLogger(__name__)
+
 
 def _is_ours(record: logging.LogRecord) -> bool:
     return record.name.startswith(("app.", "worker."))
+
+
+def _is_kept(record: logging.LogRecord) -> bool:
+    return record.levelno >= logging.ERROR or _is_ours(record) or record.name == _WARNINGS
+
+
+def _message(record: logging.LogRecord) -> str:
+    """Libraries fill their messages with whatever they were handling, so theirs stay unfilled."""
+    if _is_ours(record):
+        return record.getMessage()
+    if record.name == _WARNINGS:
+        place_and_kind = re.match(r".*?:\d+: \w+", record.getMessage())
+        return place_and_kind[0] if place_and_kind else "Warning"
+    return str(record.msg).strip().partition("\n")[0]
 
 
 class JsonLines(logging.Formatter):
@@ -18,8 +37,7 @@ class JsonLines(logging.Formatter):
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname,
             "logger": record.name,
-            # Libraries fill their messages with whatever they were handling, so theirs stay unfilled.
-            "message": record.getMessage() if _is_ours(record) else str(record.msg).strip(),
+            "message": _message(record),
             **getattr(record, "fields", {}),
         }
         if record.exc_info and (error := record.exc_info[1]):
@@ -33,5 +51,7 @@ class JsonLines(logging.Formatter):
 def configure_logging(settings: Settings) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(JsonLines())
-    handler.addFilter(lambda record: record.levelno >= logging.ERROR or _is_ours(record))
+    handler.addFilter(_is_kept)
     logging.basicConfig(level=settings.log_level, handlers=[handler], force=True)
+    logging.captureWarnings(True)
+    threading.excepthook = lambda failed: log.error("A thread failed", exc_info=failed.exc_value)

@@ -1,6 +1,7 @@
 import json
 import logging
 import signal
+import subprocess
 import sys
 
 import httpx2
@@ -62,6 +63,23 @@ def test_logged_error_keeps_its_place_and_drops_its_words():
     assert patient not in line
     assert json.loads(line)["error"] == "KeyError"
     assert "test_operations.py" in json.loads(line)["frames"][0]
+
+
+WARNING_AND_FAILING = """
+import threading, warnings
+from app.logs import configure_logging
+from app.settings import Settings
+configure_logging(Settings())
+warnings.warn("Odd name: P-4711")
+threading.Thread(target=int, args=["P-4711"]).start()
+"""
+
+
+def test_warnings_and_failed_threads_are_logged_without_their_words():
+    log = subprocess.run([sys.executable, "-c", WARNING_AND_FAILING], capture_output=True, check=True).stderr
+    warning, failure = map(json.loads, log.splitlines())
+    assert (warning["message"], failure["error"]) == ("<string>:6: UserWarning", "ValueError")
+    assert b"P-4711" not in log
 
 
 def test_killed_worker_is_replaced_and_sigterm_stops_everything(server):
