@@ -7,7 +7,7 @@ import unicodedata
 from acinus.errors import AcinusError
 
 _NOT_KNOWN = {"", "na", "nan", "null", "unknown", "notknown", "notavailable", "notapplicable"}
-_YES = {"1", "yes", "y", "true", "present", "x"}
+_YES = {"1", "yes", "y", "true", "present", "x", "+", "✓", "✔"}
 _NO = {"0", "no", "n", "false", "absent"}
 _PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?", re.IGNORECASE | re.ASCII)
 _GROUPED = re.compile(
@@ -27,12 +27,12 @@ def quoted(text: str) -> str:
 
 def is_unknown(text: str) -> bool:
     """Whether the cell only says that there is no value: blank, a dash, `N/A`, `unknown`."""
-    return fold(text) in _NOT_KNOWN
+    return fold(text) in _NOT_KNOWN and not re.search("[+✓✔]", text)
 
 
 def parse_flag(text: str) -> bool:
-    word = fold(re.sub(r"[.,]0+$", "", text))
-    if word not in _YES | _NO or text.startswith("-") or text in ("0.1", "0,1"):
+    word = re.sub(r"[.,]0*$", "", text).casefold()
+    if word not in _YES | _NO:
         raise AcinusError(f"{quoted(text)} is neither yes nor no.")
     return word in _YES
 

@@ -6,11 +6,13 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
+from acinus.sheets import limits
 from acinus.sheets.formulas import restore
 from acinus.sheets.problems import Problem, SheetError
 
 SEPARATORS = "\t;,|"  # in order of preference: a comma may be a decimal mark
 _SAMPLE_CHARACTERS = 50_000
+_MOST_SEPARATORS = 20_000  # in a line: Excel may pad one to all its 16,384 columns
 _DECLARED = re.compile(r'"?sep=(.)"?(?=[\r\n])', re.IGNORECASE)
 _QUOTED = re.compile(r'(?<![^\t;,| \r\n])"(?:[^"]|"")*+"')
 _FENCE = re.compile(r"\A```\w*(?=[\r\n])|(?<=[\r\n])```\s*\Z")
@@ -25,17 +27,22 @@ def split(text: str) -> Iterator[list[str]]:
         separator, text = declared[1], text[declared.end() :]
     else:
         separator = _separator(text)
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
-    )
+    reader = csv.reader(_lines(text, separator), delimiter=separator, skipinitialspace=True, strict=True)
     done = 0
     try:
         for cells in reader:
-            yield [restore(cell) for cell in cells]
+            yield [restore(cell) for cell in cells] if any(cells) else []
             done += 1
     except csv.Error as error:
         message = f'a quotation mark (") is out of place or never closed ({error}).'
         raise SheetError([Problem(message, done + 1)]) from error
+
+
+def _lines(text: str, separator: str) -> Iterator[str]:
+    for line in io.StringIO(text, newline=""):
+        if line.count(separator) > _MOST_SEPARATORS:
+            raise SheetError(f"This sheet has over {limits.MAX_COLUMNS:,} columns.")
+        yield line
 
 
 def _separator(text: str) -> str:

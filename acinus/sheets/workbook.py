@@ -17,6 +17,8 @@ from acinus.sheets.problems import SheetError
 UNCALCULATED = "#UNCALCULATED!"
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _FORMULA = re.compile(rb"</(?:\w+:)?f>")
+_RECORD = re.compile(rb"<(?:\w+:)?(?:row|si|r)[ >/]")  # a row, a shared string, or a pivot table's record
+_MOST_TAGS_AT_ONCE = 1_000_000
 _NOT_A_WORKBOOK = "This file is damaged, or is not an xlsx workbook. Save it again as xlsx or CSV."
 
 
@@ -25,13 +27,28 @@ def worksheets(data: bytes) -> list[list[list[str]]]:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive, warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # about styles and extensions that hold no cell
-            if sum(member.file_size for member in archive.infolist()) > limits.MAX_UNPACKED_BYTES:
-                raise SheetError(f"This workbook unpacks to over {limits.MAX_UNPACKED_BYTES >> 20} MB.")
+            _refuse_bombs(archive, len(data))
             return list(_worksheets(data, archive))
     except SheetError:
         raise
     except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise
         raise SheetError(_NOT_A_WORKBOOK) from error
+
+
+def _refuse_bombs(archive: zipfile.ZipFile, packed_bytes: int) -> None:
+    unpacked_bytes = sum(member.file_size for member in archive.infolist())
+    if unpacked_bytes > limits.MAX_UNPACKED_BYTES:
+        raise SheetError(f"This workbook unpacks to over {limits.MAX_UNPACKED_BYTES >> 20} MB.")
+    if unpacked_bytes > limits.MAX_PACKING_RATIO * packed_bytes:
+        raise SheetError(f"This workbook unpacks to over {limits.MAX_PACKING_RATIO} times its size.")
+    # openpyxl reads records one at a time, but holds the whole of each, and of everything else, in memory.
+    for member in archive.infolist():
+        with archive.open(member) as stream:
+            tags = 0
+            while block := stream.read(2**18):
+                tags = 0 if _RECORD.search(block) else tags + block.count(b"<")
+                if tags > _MOST_TAGS_AT_ONCE:
+                    raise SheetError("This workbook has a part that is too large to read. Save it as CSV.")
 
 
 def _worksheets(data: bytes, archive: zipfile.ZipFile) -> Iterator[list[list[str]]]:
@@ -93,11 +110,11 @@ def _fill_merged(rows: list[list[str]], ranges: list[str]) -> None:
     budget = limits.MAX_CELLS
     for left, top, right, bottom in map(range_boundaries, ranges):
         covered = rows[top - 1 : bottom]
-        if not covered or len(covered[0]) < left or (right > left and sum(map(bool, covered[0])) < 2):
-            continue
         budget -= len(covered) * right
         if budget < 0:
             raise SheetError(f"This workbook has over {limits.MAX_CELLS:,} cells.")
+        if not covered or len(covered[0]) < left or (right > left and sum(map(bool, covered[0])) < 2):
+            continue
         value = covered[0][left - 1]
         for row in covered:
             row += [""] * (right - len(row))

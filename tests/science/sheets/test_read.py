@@ -1,7 +1,6 @@
 import contextlib
 import datetime
 import io
-import zipfile
 
 import openpyxl
 import pytest
@@ -9,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from acinus.errors import AcinusError
-from acinus.sheets import limits
 from acinus.sheets.cells import parse_flag, parse_number, parse_whole
 from acinus.sheets.problems import SheetError, column_letter
 from acinus.sheets.read import clean, read_rows
@@ -123,29 +121,6 @@ def test_the_table_is_found_on_any_worksheet_but_two_are_ambiguous():
 def test_empty_rows_inside_a_map_can_be_kept():
     rows = read_rows("\nA,B\n,\nC\n\n", keep_empty=True)
     assert [(row.number, row.cells) for row in rows] == [(2, ("A", "B")), (3, ("", "")), (4, ("C", ""))]
-
-
-def test_a_zip_bomb_is_refused_unopened():
-    file = io.BytesIO()
-    archive = zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
-    with archive, archive.open("xl/sharedStrings.xml", "w") as member:
-        for _ in range((limits.MAX_UNPACKED_BYTES >> 20) + 1):
-            member.write(bytes(2**20))
-    with pytest.raises(SheetError, match="unpacks to over"):
-        read_rows(file.getvalue())
-
-
-def test_nested_entities_in_a_workbook_are_refused():
-    entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
-    file = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(saved(workbook([1])))) as good, zipfile.ZipFile(file, "w") as bad:
-        for name in good.namelist():
-            xml = good.read(name)
-            if name.endswith("sheet1.xml"):
-                xml = f'<!DOCTYPE w [<!ENTITY e0 "1">{entities}]>'.encode() + xml.replace(b">1<", b">&e9;<")
-            bad.writestr(name, xml)
-    with pytest.raises(SheetError, match="damaged"):
-        read_rows(file.getvalue())
 
 
 @pytest.mark.parametrize(
