@@ -1,7 +1,8 @@
 """A library: one database and one data folder."""
 
+import sqlite3
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -68,8 +69,16 @@ class Library:
         with Session(self, writable=writable) as db:
             yield db
             db.commit()
-        for callback in db.callbacks.values():
-            callback()
+        with ExitStack() as callbacks:  # one file that cannot be removed must not keep the others
+            for callback in reversed(db.callbacks.values()):
+                callbacks.callback(callback)
+
+    def scrub(self) -> None:
+        """Take deleted rows off the disk: SQLite keeps them until its log is written back and emptied."""
+        if self.sqlite_file:
+            # Writers wait meanwhile, so it gives way to a long reader such as a backup.
+            with closing(sqlite3.connect(self.sqlite_file, timeout=5)) as connection:
+                connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         self.engine.dispose()

@@ -7,7 +7,7 @@ import time
 from sqlalchemy.exc import DBAPIError
 
 from app.features import parts
-from app.jobs import broker, leases, presence
+from app.jobs import broker, housekeeping, leases, presence
 from app.jobs.running import run_next, worker_name
 from app.jobs.tables import Queue
 from app.library import Library
@@ -43,6 +43,7 @@ def serve(library: Library, queue: Queue) -> None:
 def sweep(library: Library, queue: Queue, busy: threading.Lock) -> None:
     pause = 1.0 if library.settings.broker_url else 0.1
     next_round = 0.0
+    next_tidying = time.monotonic() + 60  # not while the first jobs wait
     while True:
         try:
             if time.monotonic() > next_round:
@@ -51,6 +52,9 @@ def sweep(library: Library, queue: Queue, busy: threading.Lock) -> None:
                 next_round = time.monotonic() + min(
                     presence.INTERVAL_SECONDS, library.settings.lease_seconds / 2
                 )
+            if time.monotonic() > next_tidying:
+                next_tidying = time.monotonic() + housekeeping.INTERVAL_SECONDS
+                housekeeping.remove_expired(library)
             if not busy.locked() and leases.has_work(library, leases.served_by(queue)):
                 broker.wake(library.settings, queue)
         except DBAPIError:

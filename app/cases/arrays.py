@@ -68,10 +68,10 @@ def layout(db: Session, case: Case, tma_map: str, orientation: placing.Orientati
 
 
 def add_cores(db: Session, case: Case, found: Layout, *, by: User) -> list[Case]:
-    """A case for each core but the controls. One that exists already only takes the map's patient."""
+    """A case for each core but the controls. One that exists, binned or not, takes the map's patient."""
     cases = []
     for core in (core for core in found.cores if not core.control):
-        made = service.case_of(db, case.slide, core.box) or service.add(
+        made = service.case_of(db, case.slide, core.box, or_binned=True) or service.add(
             db,
             case.slide,
             core.box,
@@ -85,4 +85,4 @@ def add_cores(db: Session, case: Case, found: Layout, *, by: User) -> list[Case]
             db.refresh(made, with_for_update=True)
             service.set_clinical(db, made, service.clinical_of(made), patient=core.patient, by=by)
         cases.append(made)
-    return cases
+    return [made for made in cases if made.deleted_at is None]

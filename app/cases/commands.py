@@ -17,10 +17,10 @@ def import_sheet(
     ] = False,
 ) -> None:
     """Add the cases of a sheet, all or none, and return once they are analysed."""
-    from acinus.sheets.cells import fold
     from app.cases.analysis import ANALYSE
+    from app.cases.identifiers import is_identifier
     from app.cases.importing.local import import_rows
-    from app.cases.sheet import IDENTIFIERS, read_cases
+    from app.cases.sheet import read_cases
     from app.cases.tables import Case, CaseState
     from app.console import complain
     from app.jobs.local import new_batch, run_batch
@@ -29,7 +29,7 @@ def import_sheet(
     table, rows = read_cases(sheet)
     table.raise_problems()
     for heading in table.headings:
-        if fold(heading) in IDENTIFIERS:
+        if is_identifier(heading):
             complain(f"The column “{heading}” is left out: it would identify patients to every user.")
     with open_library(data, create=True) as library:
         batch = new_batch()

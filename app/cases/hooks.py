@@ -7,6 +7,7 @@ from acinus.tissue.result import Segmentation, Stain
 from app.cases.analysis import request_analysis
 from app.cases.tables import Case
 from app.db import Session
+from app.jobs.housekeeping import expiring
 from app.jobs.tables import Queue
 from app.slides import signals
 from app.slides.tables import Slide
@@ -35,3 +36,10 @@ def measure_atypia(field: Field, segmentation: Segmentation) -> dict[str, Any]:
     from acinus.morphology.atypia import atypia
 
     return {"atypia": atypia(segmentation)} if segmentation.stain is Stain.HE else {}
+
+
+@expiring.connect
+def discard_old_imports(db: Session) -> None:
+    from app.cases.importing.drafts import discard_expired
+
+    discard_expired(db)

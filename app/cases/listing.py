@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Annotated, Any
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Select, exists, func, or_, select
+from sqlalchemy import ColumnElement, Select, and_, exists, func, or_, select
 from sqlalchemy.orm import joinedload
 
 from acinus.retrieval.criteria import Gleason
@@ -136,7 +136,7 @@ def _shown(show: Show | None, user: User | None) -> list[ColumnElement[bool]]:
     unsigned = Case.reference_reading_id.is_(None)
     match show:
         case Show.LIBRARY:
-            return [Case.in_library]
+            return [and_(Case.in_library)]
         case Show.UNSCORED:
             return [unsigned, Case.shown_reading_id.is_(None)]
         case Show.UNREAD if user:

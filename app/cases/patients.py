@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, delete, exists, select
 
 from app.cases.tables import Case, Patient
-from app.db import Session
+from app.db import Session, all_tables
 
 Row = TypeVar("Row", Case, Patient)
 KEYS_A_QUERY = 5000  # databases limit the parameters of a statement
@@ -27,6 +27,18 @@ def patients_by_label(db: Session, labels: Iterable[str]) -> dict[str, Patient]:
             db.add(known.setdefault(label.casefold(), Patient(label=label)))
     db.flush()
     return {label: known[label.casefold()] for label in labels}
+
+
+def forget_unused(db: Session, patient_ids: Iterable[int | None]) -> None:
+    """A patient's id is patient data, so it goes with the last row that names it."""
+    db.flush()
+    chosen = Patient.id.in_(set(filter(None, patient_ids)))
+    db.execute(select(Patient.id).where(chosen).with_for_update())  # waits for anyone about to name them
+    keys = (key for table in all_tables().tables.values() for key in table.foreign_keys)
+    unused = (
+        ~exists().where(key.parent == Patient.id) for key in keys if key.column.table is Patient.__table__
+    )
+    db.execute(delete(Patient).where(chosen, *unused))
 
 
 def own_patient(case_label: str) -> str:

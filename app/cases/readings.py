@@ -21,7 +21,7 @@ from app.errors import Forbidden, NotFound
 
 def record(db: Session, case: Case, findings: Findings, *, by: User, sign: bool = False) -> Reading:
     """Add a reading. With `sign`, it also becomes the reference, unless another reader disagrees with it."""
-    saw_suggestion = db.get(SuggestionView, (case.id, by.id)) is not None
+    saw_suggestion = _saw_suggestion(db, case, by)
     reading = add(
         db, case, findings, reader_name=by.name, reader_id=by.id, saw_suggestion=saw_suggestion, by=by
     )
@@ -95,7 +95,7 @@ def sign_off(db: Session, case: Case, reading_id: int, *, by: User) -> None:
 
 def make_reference(db: Session, case: Case, reading_id: int, *, by: User | None) -> None:
     case.reference_reading_id = case.shown_reading_id = reading_id
-    case.signed_off_by_id, case.signed_off_at = by and by.id, now()
+    case.signed_off_by_id, case.signed_off_at = by.id if by else None, now()
     case.readers_disagree = False
     db.expire(case, ["reference_reading", "shown_reading", "signed_off_by"])
     refresh_search_text(case)
@@ -148,9 +148,13 @@ def is_blind(db: Session, case: Case, user: User) -> bool:
     return bool(hidden_from(db, user, [case.id]))
 
 
+def _saw_suggestion(db: Session, case: Case, user: User) -> bool:
+    return db.get(SuggestionView, (case.id, user.id)) is not None
+
+
 def note_suggestion_seen(db: Session, case: Case, user: User) -> None:
     """Remember that `user` was shown matches or suggestions, for the readings that they make afterwards."""
-    if not user.can_edit or db.get(SuggestionView, (case.id, user.id)):
+    if not user.can_edit or _saw_suggestion(db, case, user):
         return
 
     def write() -> None:

@@ -7,6 +7,7 @@ from app.accounts.tables import User
 from app.audit import trail
 from app.cases import changes, signals
 from app.cases.importing import drafts
+from app.cases.patients import forget_unused
 from app.cases.tables import Case, Patient
 from app.db import Session, now
 from app.errors import Conflict
@@ -36,8 +37,11 @@ def _binned(db: Session, case_id: int) -> Case:
 
 def erase_binned(db: Session, case_id: int, *, by: User) -> None:
     case = _binned(db, case_id)
+    drafts.discard_naming(db, [case])
     _erase(db, case, by)
     service.remove_if_unused(db, case.slide_id)
+    forget_unused(db, [case.patient_id])
+    db.after_commit(db.library.scrub)
 
 
 def erase_patient(db: Session, patient_id: int, *, typed_label: str, by: User) -> int:
@@ -46,7 +50,7 @@ def erase_patient(db: Session, patient_id: int, *, typed_label: str, by: User) -
     if typed_label.strip().casefold() != patient.key:
         raise AcinusError("Nothing was erased: type the patient's id exactly, to confirm.")
     cases = db.scalars(select(Case).filter_by(patient_id=patient.id).with_for_update()).all()
-    drafts.discard_naming(db, patient, cases)
+    drafts.discard_naming(db, cases, patient)
     signals.erasing_patient.send(db, patient)
     for case in cases:
         _erase(db, case, by)
@@ -54,6 +58,7 @@ def erase_patient(db: Session, patient_id: int, *, typed_label: str, by: User) -
     db.delete(patient)
     db.flush()
     trail.record(db, by, "erased", f"patient:{patient.id}")
+    db.after_commit(db.library.scrub)
     return shared
 
 

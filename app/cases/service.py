@@ -2,12 +2,13 @@
 
 import itertools
 import secrets
+from collections.abc import Collection
 from typing import NamedTuple
 
 from sqlalchemy import select
 
 from acinus.errors import AcinusError
-from acinus.sheets.cells import fold, quoted
+from acinus.sheets.cells import quoted
 from acinus.sheets.table import column_for
 from acinus.slides.field import Box
 from app.accounts.tables import User
@@ -15,10 +16,11 @@ from app.audit import trail
 from app.cases import changes
 from app.cases.analysis import request_analysis
 from app.cases.forms import LABEL_LENGTH, CaseEdit, Clinical
-from app.cases.patients import own_patient, patients_by_label
+from app.cases.identifiers import is_identifier
+from app.cases.patients import forget_unused, own_patient, patients_by_label
 from app.cases.schemas import CasesIn
 from app.cases.search_text import refresh_search_text
-from app.cases.sheet import COLUMNS, IDENTIFIERS
+from app.cases.sheet import COLUMNS
 from app.cases.tables import Case
 from app.db import Session
 from app.errors import Conflict
@@ -56,12 +58,13 @@ def add_images(db: Session, form: CasesIn, *, by: User) -> list[Added]:
     return added
 
 
-def case_of(db: Session, slide: Slide, box: Box | None = None) -> Case | None:
-    """The case, outside the bin, that already shows this part of this image."""
+def case_of(db: Session, slide: Slide, box: Box | None = None, *, or_binned: bool = False) -> Case | None:
+    """The case that already shows this part of this image."""
     same = Slide.checksum == slide.checksum if slide.checksum and slide.is_viewable else Slide.id == slide.id
-    query = select(Case).where(Case.slide_id.in_(select(Slide.id).where(same)), Case.deleted_at.is_(None))
+    query = select(Case).where(Case.slide_id.in_(select(Slide.id).where(same)))
+    query = query if or_binned else query.where(Case.deleted_at.is_(None))
     place = dict(zip(("box_x", "box_y", "box_width", "box_height"), box or (None,) * 4, strict=True))
-    return db.scalar(query.filter_by(**place).order_by(Case.id).limit(1))
+    return db.scalar(query.filter_by(**place).order_by(Case.deleted_at.is_not(None), Case.id).limit(1))
 
 
 def add(
@@ -132,22 +135,49 @@ def edit(db: Session, case: Case, form: CaseEdit, *, by: User) -> None:
     _check_field_names(list(form.other_data))
     if form.label.casefold() != case.key:
         _require_free(db, form.label)
+    # Left as it was, it would take in the next case that is given the old id.
+    patient = own_patient(form.label) if form.patient == own_patient(case.label) else form.patient
     case.label = form.label
-    set_clinical(db, case, form, patient=form.patient, by=by)
+    set_clinical(db, case, form, patient=patient, by=by)
 
 
 def set_clinical(
-    db: Session, case: Case, clinical: Clinical, *, patient: str | None, by: User | None
+    db: Session,
+    case: Case,
+    clinical: Clinical,
+    *,
+    patient: str | None,
+    staying: Collection[str] = (),
+    by: User | None,
 ) -> None:
-    if patient:
-        case.patient = patients_by_label(db, [patient])[patient]
+    """The case's regions go with it to another patient, but for those whose keys are `staying`."""
     for name in Clinical.model_fields:
         setattr(case, name, getattr(clinical, name))
-    case.version += 1
-    refresh_search_text(case)
-    changes.note(db, case)
-    trail.record(db, by, "changed", case.subject, "clinical data")
+    changed, former = [case], case.patient
+    if patient and patient.casefold() != former.key:
+        changed += [region for region in _regions_of(db, case) if region.key not in staying]
+        owner = patients_by_label(db, [patient])[patient]
+        for each in changed:
+            each.patient = owner
+        forget_unused(db, [former.id])
+    for each in changed:
+        each.version += 1
+        refresh_search_text(each)
+        changes.note(db, each)
+        trail.record(db, by, "changed", each.subject, "clinical data")
     db.flush()
+
+
+def _regions_of(db: Session, case: Case) -> list[Case]:
+    """The same patient's cases that lie inside this one, in the bin or not."""
+    near = (
+        select(Case).filter_by(slide_id=case.slide_id, patient_id=case.patient_id).where(Case.id != case.id)
+    )
+    return [
+        other
+        for other in db.scalars(near.order_by(Case.id).with_for_update())
+        if other.box and (case.box is None or other.box.intersection(case.box) == other.box)
+    ]
 
 
 def _check_field_names(names: list[str]) -> None:
@@ -156,5 +186,5 @@ def _check_field_names(names: list[str]) -> None:
     for name in names:
         if column_for(name, COLUMNS):
             raise AcinusError(f"Acinus has a field of its own called {quoted(name)}. Choose another name.")
-        if fold(name) in IDENTIFIERS:
+        if is_identifier(name):
             raise AcinusError(f"{quoted(name)} would identify the patient to every user, so it is not kept.")

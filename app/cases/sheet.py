@@ -8,12 +8,13 @@ from pydantic import BaseModel, ValidationError
 
 from acinus.errors import AcinusError
 from acinus.retrieval.criteria import MORPHOLOGIC, Gleason
-from acinus.sheets.cells import fold, is_unknown, parse_flag, parse_whole, quoted
+from acinus.sheets.cells import is_unknown, parse_flag, parse_whole, quoted
 from acinus.sheets.read import Source
 from acinus.sheets.table import Column, Record, Table, read_table
 from acinus.slides.field import Box
 from acinus.slides.scale import ENTERED_MPP
 from app.cases.forms import LABEL_LENGTH, MAX_AGE, MAX_PSA, PSA_UNITS, TEXT_LENGTH, Clinical, Findings
+from app.cases.identifiers import is_identifier
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -48,8 +49,6 @@ COLUMNS = (
 )
 _USUAL = {"case", "patient", "image", "mpp", *Findings.model_fields, *Clinical.model_fields}
 USUAL_HEADINGS = [column.name for column in COLUMNS if column.name in _USUAL]
-# Headings of direct identifiers. Clinical data is shown to every user beside every match, so these stay out.
-IDENTIFIERS = {"name", "patientname", "surname", "firstname", "lastname", "dateofbirth", "dob", "birthdate"}
 
 
 @dataclass(frozen=True)
@@ -123,7 +122,7 @@ def _clinical(record: Record) -> Clinical:
     values |= {
         "age": None if age is None else int(age),  # completed years
         "psa": record.number("psa", low=0, high=MAX_PSA),
-        "other_data": {name: text for name, text in record.others().items() if fold(name) not in IDENTIFIERS},
+        "other_data": {name: text for name, text in record.others().items() if not is_identifier(name)},
     }
     return _validated(Clinical, values, record) or Clinical()
 

@@ -4,7 +4,6 @@ from acinus.tissue.result import Segmentation, Stain
 from app.cases import signals
 from app.cases.analysis import ANALYSE, request_analysis, set_state
 from app.cases.arrays import FIND_CORES
-from app.cases.leftovers import discard_unrecorded
 from app.cases.tables import Case, CaseState, CoreGrid
 from app.db import Session
 from app.jobs.handlers import handler
@@ -12,6 +11,7 @@ from app.jobs.running import Running
 from app.jobs.tables import Queue
 from app.slides import analyses, service, surveys
 from app.slides.tables import Slide
+from app.storage.files import discard_unrecorded
 
 
 def _load(job: Running, case_id: int) -> tuple[Case, Slide] | None:

@@ -76,6 +76,14 @@ def release(db: Session, names: Iterable[str]) -> None:
         db.after_commit(partial(path(db.library, name).unlink, missing_ok=True))
 
 
+def discard_unrecorded(library: Library, written: Iterable[StoredFile]) -> None:
+    """Clear up after a failed transaction. Its commit may have gone through, so the database is asked."""
+    with library.read() as db:
+        for file in written:
+            if db.get(StoredFile, file.name) is None:
+                path(library, file.name).unlink(missing_ok=True)
+
+
 def flush(file: Path) -> None:
     """Make a file and its name survive a power cut."""
     with file.open("rb+") as stream:

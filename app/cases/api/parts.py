@@ -1,10 +1,10 @@
 from fastapi import APIRouter
 
 from app.cases import arrays, regions
-from app.cases.access import VisibleCase
+from app.cases.access import VisibleCase, find_case
 from app.cases.api.cases import as_seen
 from app.cases.schemas import BoxIn, CaseOut, MapIn
-from app.web.dependencies import Db, Pathologist
+from app.web.dependencies import CurrentLibrary, Db, Pathologist
 
 router = APIRouter(tags=["cases"])
 
@@ -25,8 +25,9 @@ def find_cores_of_case(case: VisibleCase, db: Db) -> dict[str, int]:
 
 
 @router.post("/cases/{case_id}/array/preview")
-def preview_cores_of_case(case: VisibleCase, body: MapIn, db: Db) -> arrays.Layout:
-    return arrays.layout(db, case, body.map, body.orientation)
+def preview_cores_of_case(case_id: int, body: MapIn, library: CurrentLibrary) -> arrays.Layout:
+    with library.read() as db:
+        return arrays.layout(db, find_case(db, case_id), body.map, body.orientation)
 
 
 @router.post("/cases/{case_id}/array/cores", status_code=201)

@@ -14,6 +14,7 @@ from app.slides.service import set_scale
 
 
 def apply(db: Session, steps: Sequence[Step], *, classical: bool = False, by: User | None) -> None:
+    placed = {step.row.label.casefold() for step in steps if step.row.patient}
     for step in steps:
         row, slide = step.row, step.slide
         if row.mpp and (slide.mpp is None or (step.case is None and differ(slide.mpp, row.mpp))):
@@ -31,14 +32,14 @@ def apply(db: Session, steps: Sequence[Step], *, classical: bool = False, by: Us
                 by=by,
             )
         else:
-            _update(db, case := step.case, step, by)
+            _update(db, case := step.case, step, placed, by)
         _score(db, case, step, by)
     trail.record(db, by, "imported", "cases", f"{len(steps)} rows")
 
 
-def _update(db: Session, case: Case, step: Step, by: User | None) -> None:
+def _update(db: Session, case: Case, step: Step, placed: set[str], by: User | None) -> None:
     if step.clinical:
-        service.set_clinical(db, case, step.clinical, patient=step.row.patient, by=by)
+        service.set_clinical(db, case, step.clinical, patient=step.row.patient, staying=placed, by=by)
     if case.state in (CaseState.WAITING, CaseState.FAILED):  # an earlier import may have been cut short
         request_analysis(db, case, queue=Queue.BATCH)
 

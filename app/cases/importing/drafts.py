@@ -10,14 +10,14 @@ from sqlalchemy import select
 
 from acinus.errors import AcinusError
 from acinus.sheets import limits
-from acinus.sheets.cells import fold
 from acinus.sheets.problems import Problem, SheetError
 from app.accounts.tables import User
+from app.cases.identifiers import is_identifier
 from app.cases.importing.apply import apply
 from app.cases.importing.names import pair_names
 from app.cases.importing.plan import Images, Step, plan, summary
 from app.cases.schemas import ImportIn
-from app.cases.sheet import IDENTIFIERS, CaseRow, read_cases
+from app.cases.sheet import CaseRow, read_cases
 from app.cases.tables import Case, Patient, SheetImport
 from app.db import Session, now
 from app.errors import Conflict, NotFound
@@ -61,9 +61,13 @@ def unfinished(db: Session, user: User) -> list[SheetImport]:
     )
 
 
+def discard_expired(db: Session) -> None:
+    old = select(SheetImport).where(SheetImport.created_at < now() - LIFETIME)
+    for draft in db.scalars(old.with_for_update(skip_locked=True)).all():
+        discard(db, draft)
+
+
 def begin(db: Session, form: ImportIn, *, by: User) -> SheetImport:
-    for old in db.scalars(select(SheetImport).where(SheetImport.created_at < now() - LIFETIME)).all():
-        discard(db, old)
     if not (form.sheet or form.text):
         raise AcinusError("Choose a sheet, or paste one.")
     draft = SheetImport(user_id=by.id, images={})
@@ -104,7 +108,7 @@ def preview(db: Session, draft: SheetImport) -> Preview:
         db, rows, _images(rows, {name: slides[at] for name, at in draft.images.items() if at in slides})
     )
     columns = {
-        heading: name or (LEFT_OUT if fold(heading) in IDENTIFIERS else CLINICAL)
+        heading: name or (LEFT_OUT if is_identifier(heading) else CLINICAL)
         for heading, name in table.recognised.items()
     }
     preparing = sum(slide.state is SlideState.PREPARING for slide in slides.values())
@@ -141,15 +145,16 @@ def discard(db: Session, draft: SheetImport) -> None:
     db.delete(draft)
 
 
-def discard_naming(db: Session, patient: Patient, cases: Sequence[Case]) -> None:
-    """Discard the waiting sheets that name a patient who is being erased, or one of their cases."""
+def discard_naming(db: Session, cases: Sequence[Case], patient: Patient | None = None) -> None:
+    """Discard the waiting sheets that may name a case or a patient that is being erased."""
     keys = {case.key for case in cases}
     for draft in db.scalars(select(SheetImport).filter_by(batch=None)).all():
         rows: list[CaseRow] | None = None
         with suppress(SheetError):
             _, rows = read_cases(draft.sheet or b"")
         if rows is None or any(
-            row.label.casefold() in keys or (row.patient or "").casefold() == patient.key for row in rows
+            row.label.casefold() in keys or (patient and (row.patient or "").casefold() == patient.key)
+            for row in rows
         ):
             discard(db, draft)
 

@@ -12,7 +12,6 @@ from acinus.sheets.table import Table
 from app.cases.importing.apply import apply
 from app.cases.importing.names import loosely
 from app.cases.importing.plan import plan, summary
-from app.cases.leftovers import discard_unrecorded
 from app.cases.sheet import CaseRow
 from app.console import progress_bar
 from app.library import Library
@@ -20,6 +19,7 @@ from app.slides import intake, staging
 from app.slides.service import remove_if_unused
 from app.slides.staging import Staged
 from app.slides.tables import Slide
+from app.storage.files import discard_unrecorded
 
 
 def import_rows(

@@ -37,8 +37,8 @@ class Step:
     @property
     def action(self) -> str:
         changes = self.clinical or self.findings or self.signs_off or self.joins is not None
-        changes = changes or (self.row.mpp and self.slide.mpp is None)
-        return "new" if self.case is None else "updated" if changes else "unchanged"
+        gives_scale = self.row.mpp and self.slide.mpp is None
+        return "new" if self.case is None else "updated" if changes or gives_scale else "unchanged"
 
 
 def plan(db: Session, rows: Sequence[CaseRow], images: Images) -> list[Step]:

@@ -126,6 +126,27 @@ def test_erasing_a_patient_leaves_nothing_of_them(library, tmp_path, admin, run_
         assert not any(
             "secret-" in str(db.execute(table.select()).all()) for table in all_tables().sorted_tables
         )
+    assert not any(b"secret-" in file.read_bytes() for file in library.folder.glob("acinus.sqlite*"))
+
+
+def test_an_id_goes_with_the_last_case_that_has_it(library, tmp_path, admin):
+    def known(label):
+        return bool(admin.get("/api/v1/admin/patients", params={"label": label}).json())
+
+    case = add_case(library, tmp_path, "A", patient="mistyped")
+    admin.put(f"/api/v1/cases/{case}", json={"label": "A", "patient": "P", "version": 1}).raise_for_status()
+    assert not known("mistyped")
+    for erased, stays in ((add_case(library, tmp_path, "B", seed=1, patient="P"), True), (case, False)):
+        admin.delete(f"/api/v1/cases/{erased}")
+        admin.delete(f"/api/v1/admin/cases/{erased}").raise_for_status()
+        assert known("P") is stays
+
+
+def test_a_case_that_takes_a_renamed_ones_id_is_another_patient(library, tmp_path, admin, listed):
+    edit = {"label": "B", "patient": "Patient of A", "version": 1}
+    admin.put(f"/api/v1/cases/{add_case(library, tmp_path, 'A')}", json=edit).raise_for_status()
+    add_case(library, tmp_path, "A", seed=1)
+    assert [case["patient"]["label"] for case in listed().values()] == ["Patient of A", "Patient of B"]
 
 
 def test_cases_are_found_by_words_diagnosis_and_clinical_data(library, tmp_path, listed):

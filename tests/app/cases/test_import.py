@@ -1,6 +1,11 @@
 import pytest
+from sqlalchemy import update
 
 from acinus.sheets.problems import SheetError
+from app.cases.importing.drafts import LIFETIME
+from app.cases.tables import SheetImport
+from app.db import now
+from app.jobs.housekeeping import remove_expired
 from tests.support.cases import add_case, import_sheet, write_image, write_library_sheet
 from tests.support.slides import upload
 
@@ -119,3 +124,18 @@ def test_the_commands_move_cases_to_a_new_library(acinus, library, settings, tmp
     acinus("export", "again.csv", "--data", "new")
     before, after = ((tmp_path / name).read_text().splitlines() for name in ("out/cases.csv", "again.csv"))
     assert [line.split(",")[4:] for line in after] == [line.split(",")[4:] for line in before]
+
+
+def test_an_import_that_nobody_confirms_expires_by_itself(library, tmp_path, pathologist, stored_files):
+    write_image(tmp_path / "a.png")
+    body = {
+        "text": "case,image\nA,a.png",
+        "uploads": [upload(pathologist, "a.png", (tmp_path / "a.png").read_bytes())],
+    }
+    address = f"/api/v1/cases/imports/{pathologist.post('/api/v1/cases/imports', json=body).json()['id']}"
+    remove_expired(library)
+    assert pathologist.get(address).is_success
+    with library.write() as db:
+        db.execute(update(SheetImport).values(created_at=now() - LIFETIME))
+    remove_expired(library)
+    assert (pathologist.get(address).status_code, stored_files()) == (404, set())

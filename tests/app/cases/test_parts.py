@@ -27,6 +27,16 @@ def test_a_region_has_the_patient_but_never_the_grade(library, tmp_path, patholo
     assert (region["state"], region["shown_reading"], region["in_library"]) == ("analysed", None, False)
 
 
+def test_regions_go_with_their_case_to_another_patient(library, tmp_path, pathologist, listed):
+    case = f"/api/v1/cases/{add_case(library, tmp_path)}"
+    for x in (0, 90):
+        pathologist.post(f"{case}/regions", json={"x": x, "y": 0, "width": 100, "height": 100})
+    pathologist.put(case, json={"label": "A", "patient": "P", "version": 1}).raise_for_status()
+    assert list(listed(patient="P")) == ["A R2", "A R1", "A"]
+    import_sheet(library, "case,patient\nA R2,P\nA,Q", tmp_path)
+    assert list(listed(patient="Q")) == ["A R1", "A"]
+
+
 def test_a_whole_slide_proposes_its_most_atypical_region_first(library, tmp_path, pathologist, run_jobs):
     glass = np.full((300, 15_400, 3), 243, np.uint8)  # longer than one field may be
     for pattern, x in (("benign", 400), (5, 9600)):
@@ -61,5 +71,7 @@ def test_an_array_becomes_a_case_for_each_patients_core(
     patients = {label: case["patient"] for label, case in listed().items() if case["box"]}
     expected = {"S A-1": "P2", "S A-2": "P1", "S A-3": "P1", "S B-2": "P4", "S B-3": "P3"}
     assert {label: patient["label"] for label, patient in patients.items()} == expected
+    pathologist.delete(f"/api/v1/cases/{listed()['S B-3']['id']}")
+    assert len(pathologist.post(f"{case}/array/cores", json={"map": tma_map, "mirrored": True}).json()) == 4
     erased = admin.post(f"/api/v1/admin/patients/{patients['S A-2']['id']}/erase", json={"label": "P1"})
-    assert (erased.json()["shared_slides"], len(listed())) == (1, 4)
+    assert (erased.json()["shared_slides"], len(listed())) == (1, 3)

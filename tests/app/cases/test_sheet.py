@@ -73,3 +73,15 @@ def test_uploads_pair_with_rows_by_the_end_of_their_paths():
 
 def test_one_upload_is_never_taken_for_two_different_paths():
     assert all(len(names) > 1 for names in pair_names(["x/1.png", "y/1.png"], ["1.png"]).values())
+
+
+def test_headings_that_name_a_person_are_left_out_however_they_are_written():
+    headings = ["Patient's name", "DOB (dd/mm/yyyy)", "Family name", "NHS No.", "E-mail", "Drug name"]
+    _, (row,) = read_cases(",".join(["case", *headings]) + "\nA" + ",x" * len(headings))
+    assert row.clinical.other_data == {"Drug name": "x"}
+
+
+def test_plus_signs_are_never_taken_for_an_empty_cell():
+    table, rows = read_cases("case,gleason,cribriform,psa\nA,7,+,\nB,7,✓,++\nC,7,>0,")
+    assert [row.findings.cribriform_or_intraductal for row in rows[:2]] == [True, True]
+    assert [(problem.row, problem.column) for problem in table.problems] == [(3, "psa"), (4, "cribriform")]
