@@ -13,7 +13,7 @@ from acinus.errors import AcinusError
 from app.audit import trail
 from app.jobs import presence
 from app.keeping import check, rows
-from app.keeping.archive import MANIFEST, Manifest, blocks, pour
+from app.keeping.archive import MANIFEST, Manifest, pour
 from app.library import Library
 from app.schema import migrate
 from app.storage import files
@@ -78,7 +78,7 @@ def _unpack(source: Path, folder: Path) -> Manifest:
                     raise BadZipFile(name)
                 target.parent.mkdir(parents=True, exist_ok=True)
                 with archive.open(name) as member, target.open("wb") as stream:
-                    if pour(blocks(member), stream) != sha256:
+                    if pour(member, stream) != sha256:
                         raise AcinusError(
                             f"The backup is damaged: {name} has another checksum. Nothing was changed."
                         )
