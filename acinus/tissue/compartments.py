@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from acinus.arrays import ByteArray, FloatArray, Mask, Rgb
+from acinus.arrays import ByteArray, FloatArray, IntArray, Mask, Rgb
 from acinus.tissue.grids import border, coarser, morphed, resized, resized_classes, without_specks
 from acinus.tissue.result import NucleusType, Tissue
 
@@ -13,10 +13,14 @@ _WIDE_SPACE_UM2 = 1500
 _RIM_UM = 9
 
 
-def tissue_from_glands(balanced: Rgb, glands: FloatArray) -> ByteArray:
-    """Tissue values for H&E on the working grid, from the tissue network's logits."""
+def tissue_from_glands(balanced: Rgb, glands: FloatArray, epithelial: FloatArray) -> ByteArray:
+    """Tissue values for H&E, from the tissue network's logits and the centres of the epithelial nuclei."""
     clear = _clear(balanced, darkest=232, narrowest_um=3)
     gland, empty = (resized(np.ascontiguousarray(glands[..., i]), clear.shape) > 0 for i in range(2))
+    # Torn edges and debris can look like a gland, but hold no nucleus. One that the image cuts is spared.
+    parts, nuclei = _points_in_parts(gland, epithelial / 2)
+    nuclei[border(parts)] = 1
+    gland &= (nuclei > 0).take(parts)
     empty |= clear & morphed(empty, cv2.MORPH_DILATE, 5)
     return resized_classes(_combined(clear, gland, empty), balanced.shape)
 
@@ -44,11 +48,18 @@ def _clear(balanced: Rgb, *, darkest: int, narrowest_um: int) -> Mask:
 
 def _holes(gland: Mask, *, without: FloatArray) -> Mask:
     """What glands enclose, if it holds at most one of the points `without`."""
-    count, parts = cv2.connectedComponents((~gland).view(np.uint8), connectivity=4)
-    columns, rows = np.minimum(without.astype(int), np.array(gland.shape[::-1]) - 1).T
-    enclosed = np.bincount(parts[rows, columns], minlength=count) <= 1
+    parts, points = _points_in_parts(~gland, without)
+    enclosed = points <= 1
     enclosed[border(parts)] = False
     return enclosed.take(parts)
+
+
+def _points_in_parts(mask: Mask, xy: FloatArray) -> tuple[IntArray, IntArray]:
+    """The mask's connected parts, and the number of points in each."""
+    count, found = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
+    parts = np.asarray(found, np.int32)
+    columns, rows = np.minimum(xy.astype(int), np.array(mask.shape[::-1]) - 1).T
+    return parts, np.bincount(parts[rows, columns], minlength=count)
 
 
 def _combined(clear: Mask, gland: Mask, empty: Mask) -> ByteArray:

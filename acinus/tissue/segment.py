@@ -109,6 +109,11 @@ def _by_network(
     if stain is Stain.HE:
         glands = networks.glands(balanced)
         types = network.nucleus_types(maps, centres, glands)
-        return labels, types, tissue_from_glands(balanced, glands), drawn
+        return (
+            labels,
+            types,
+            tissue_from_glands(balanced, glands, centres[types == NucleusType.EPITHELIAL]),
+            drawn,
+        )
     types = network.nucleus_types(maps, centres, None)
     return labels, types, tissue_from_nuclei(balanced, centres, types), drawn
