@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 GLAND_MPP = 1.0
 # Immunostains come by the hundred, so they are seen once. H&E is also seen mirrored and turned.
 VIEW_COUNT = {Stain.HE: 4, Stain.IHC: 1}
-LEAST_CENTRE_CHANCE = {Stain.HE: 0.33, Stain.IHC: 0.4}
+LEAST_CENTRE_CHANCE = {Stain.HE: 0.3, Stain.IHC: 0.4}
 GLAND_SAY = 1.5  # the weight of the gland map's log-odds in those of a nucleus being epithelial
 WEIGHTS = Path(__file__).with_name("weights")
 _MARGIN = 16
