@@ -1,7 +1,7 @@
 """FT-IR.
 
-No public tissue cube comes with its H&E, so **registration is tested on simulated pairs only**. Each of the
-14 real prostate cores is segmented, and its tissue map becomes a cell-type map with 6.25 µm pixels: at any
+We have no tissue cube with its H&E, so **registration is tested on simulated pairs only**. Each of the 14
+real prostate cores is segmented, and its tissue map becomes a cell-type map with 6.25 µm pixels: at any
 angle, mirrored half the time, off centre, with a tenth of the tissue torn from an edge and one pixel in 20
 given a random type. That map is registered to the H&E's pixels. A trial is right within 2°, and within 12 µm
 as the mean error over the tissue. Real neighbouring sections differ more than these do: the second row adds a
