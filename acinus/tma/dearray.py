@@ -55,7 +55,9 @@ def dearray(rgb: Rgb) -> list[Position]:
 
 
 def _shrunk(rgb: Rgb, zoom: float) -> Rgb:
-    return rgb if zoom >= 1 else cv2.resize(rgb, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    if zoom >= 1:
+        return rgb
+    return np.asarray(cv2.resize(rgb, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA), np.uint8)
 
 
 def _core_radius(image: Rgb) -> tuple[Rgb, float]:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from acinus.arrays import FloatArray, Mask
+from acinus.tma.presence import pieces
 
 SMALLEST_RADIUS_PX = 3.0
 RING = 1.3  # the glass round a core, in radii
@@ -31,8 +32,8 @@ def common_radius(tissue: FloatArray) -> tuple[float, int]:
     for radius in radii:
         zoom = min(1.0, 4 / radius)
         while level * zoom < 0.5:
-            tissue, level = cv2.resize(tissue, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), level * 2
-        small = cv2.resize(tissue, None, fx=level * zoom, fy=level * zoom, interpolation=cv2.INTER_AREA)
+            tissue, level = _shrunk(tissue, 0.5), level * 2
+        small = _shrunk(tissue, level * zoom)
         inside, ring = _cover(small, radius * zoom)
         contrast = inside - ring
         peaks = contrast[_peaks(contrast, radius * zoom)]
@@ -57,14 +58,20 @@ def find_fragments(tissue: FloatArray, radius: float, *, besides: Collection[Dis
     Specks don't count.
     """
     rest = _erased(tissue, besides)
-    _, labels, stats, _ = cv2.connectedComponentsWithStats((rest > 0.25).astype(np.uint8))
+    labels, stats = pieces(rest > 0.25)
     share = (stats[:, 4] / (np.pi * radius**2))[labels] * (labels > 0)
     window = (int(10 * radius),) * 2
     glass = cv2.blur(_erased(np.ones_like(rest), besides), window)
     dust = cv2.blur(rest * (share < 5 * SPECK), window) / np.maximum(glass, 0.1)
     rest *= share > SPECK
     inside = _cover(rest, radius)[0] - 2 * dust  # on dusty glass it takes more to be a core
-    return _apart(cv2.GaussianBlur(rest, (0, 0), 0.6 * radius), inside, inside, inside > SPECK, radius)
+    return _apart(
+        np.asarray(cv2.GaussianBlur(rest, (0, 0), 0.6 * radius), np.float32),
+        inside,
+        inside,
+        inside > SPECK,
+        radius,
+    )
 
 
 def rim_radius(tissue: FloatArray, discs: Collection[Disc], radius: float) -> float:
@@ -129,6 +136,10 @@ def _giants(tissue: FloatArray, radius: float) -> list[Disc]:
     return giants
 
 
+def _shrunk(tissue: FloatArray, zoom: float) -> FloatArray:
+    return np.asarray(cv2.resize(tissue, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA), np.float32)
+
+
 def _cover(tissue: FloatArray, radius: float) -> tuple[FloatArray, FloatArray]:
     reach = int(RING * radius) + 1
     distance = np.hypot(*np.ogrid[-reach : reach + 1, -reach : reach + 1])
@@ -138,7 +149,7 @@ def _cover(tissue: FloatArray, radius: float) -> tuple[FloatArray, FloatArray]:
         cv2.filter2D(tissue, -1, kernel / kernel.sum(), borderType=cv2.BORDER_CONSTANT)
         for kernel in (disc, ring)
     )
-    return inside, around
+    return np.asarray(inside, np.float32), np.asarray(around, np.float32)
 
 
 def _peaks(response: FloatArray, reach: float) -> Mask:

@@ -47,7 +47,7 @@ def assign(xy: FloatArray, steps: FloatArray) -> dict[int, tuple[int, int]]:
     placed, waiting = {seed: (0, 0)}, [i for i in range(len(xy)) if i != seed]
     while waiting:
         known, places = np.array(list(placed)), np.array(list(placed.values()))
-        apart = distance[np.ix_(waiting, known)]
+        apart = distance[np.ix_(np.array(waiting), known)]
         near = np.argsort(apart, axis=1)[:, :NEIGHBOURS]
         apart = np.take_along_axis(apart, near, axis=1)
         votes = uv[waiting][:, None] + (places - uv[known])[near]

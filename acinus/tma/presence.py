@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from acinus.arrays import FloatArray, IntArray, Mask, Rgb
+from acinus.arrays import ByteArray, FloatArray, IntArray, Mask, Rgb
 
 BLACK = 24  # scanners fill what they skipped with 0, and JPEG blurs that a little
 FAINTEST_DENSITY = 0.008  # two per cent less light than the glass passes
@@ -59,8 +59,8 @@ def in_focus(rgb: Rgb, dark: FloatArray, *, radius: float) -> Mask:
         if area < radius**2 or (is_convex and area < np.pi * (4 * radius) ** 2):
             cv2.drawContours(sharp, [outline], 0, 1, cv2.FILLED)
     # The rim of a speck of dust can pass for sharp, but it is smaller than a core, and blank inside.
-    count, patches = cv2.connectedComponents(sharp & (dark > 1))
-    size = np.bincount(patches.ravel(), minlength=count)
+    patches, stats = pieces((sharp > 0) & (dark > 1))
+    count, size = len(stats), stats[:, 4]
     crisp = np.bincount(patches[sharpness >= 1.5 * least], minlength=count)
     speck = (
         (size < 0.8 * np.pi * radius**2)
@@ -73,8 +73,8 @@ def in_focus(rgb: Rgb, dark: FloatArray, *, radius: float) -> Mask:
 
 def without_lines(tissue: FloatArray, *, radius: float) -> FloatArray:
     """Drops coverslip edges, scratches and rulers: what is many cores long, and is no row of them."""
-    count, labels, stats, _ = cv2.connectedComponentsWithStats((tissue > 0.5).astype(np.uint8))
-    keep = np.ones(count, bool)
+    labels, stats = pieces(tissue > 0.5)
+    keep = np.ones(len(stats), bool)
     for label in np.flatnonzero(stats[1:, 2:4].max(axis=1) > 8 * radius) + 1:
         x, y, width, height, _ = stats[label]
         piece = np.pad(labels[y : y + height, x : x + width] == label, 1).astype(np.uint8)
@@ -84,15 +84,16 @@ def without_lines(tissue: FloatArray, *, radius: float) -> FloatArray:
     return tissue * keep[labels]
 
 
-def _is_straight(piece: Mask, radius: float) -> bool:
+def _is_straight(piece: ByteArray, radius: float) -> bool:
     """Whether most of a shape holds a long straight line, which touching discs don't but for their waists."""
     length = int(6 * radius) | 1
     held = np.zeros_like(piece)
     for angle in np.radians([*range(-15, 16, 5), *range(75, 106, 5)]):
         line = np.zeros((length, length), np.uint8)
         step = np.array([np.cos(angle), np.sin(angle)]) * (length // 2)
-        cv2.line(line, *(tuple(np.rint(length // 2 + end).astype(int).tolist()) for end in (step, -step)), 1)
-        held |= cv2.morphologyEx(piece, cv2.MORPH_OPEN, line)
+        start, end = (np.rint(length // 2 + tip).astype(int).tolist() for tip in (step, -step))
+        cv2.line(line, start, end, 1)
+        held |= cv2.morphologyEx(piece, cv2.MORPH_OPEN, line) > 0
     return bool(held.sum() > 0.7 * piece.sum())
 
 
@@ -101,7 +102,7 @@ def with_black_margins(rgb: Rgb) -> Rgb | None:
 
     None where there is no such white, or where what it surrounds is round, and so a core and no scanned area.
     """
-    _, labels = cv2.connectedComponents(cv2.inRange(rgb, (253, 253, 253), (255, 255, 255)))
+    labels, _ = pieces(cv2.inRange(rgb, (253, 253, 253), (255, 255, 255)) > 0)
     margin = np.isin(labels, np.setdiff1d(_border(labels), [0]))
     outlines, _ = cv2.findContours((~margin).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     if not margin.any() or not outlines:
@@ -111,17 +112,23 @@ def with_black_margins(rgb: Rgb) -> Rgb | None:
     return None if is_round else rgb * ~margin[..., None]
 
 
+def pieces(mask: Mask) -> tuple[IntArray, IntArray]:
+    """The labels of a mask's connected pieces, and for each label its x, y, width, height and area."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    return np.asarray(labels, np.int32), np.asarray(stats, np.int64)
+
+
 def _border(labels: IntArray) -> IntArray:
     return np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
 
 
 def _unscanned(rgb: Rgb) -> Mask:
     """Black that reaches the border or fills a rectangle, and the fringe round it."""
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(cv2.inRange(rgb, (0, 0, 0), (BLACK,) * 3))
+    labels, stats = pieces(cv2.inRange(rgb, (0, 0, 0), (BLACK,) * 3) > 0)
     skipped = (stats[:, 4] > 0.9 * stats[:, 2] * stats[:, 3]) & (stats[:, 4] > 100)
     skipped[_border(labels)] = True
     skipped[0] = False
-    if count == 1:
+    if len(stats) == 1:
         return np.zeros(labels.shape, bool)
     return cv2.dilate(skipped[labels].astype(np.uint8), np.ones((7, 7), np.uint8)) > 0
 

@@ -12,7 +12,7 @@ from app.db import Session
 from app.errors import Conflict
 from app.tma import blinding, scoring
 from app.tma.outcomes import Outcome, Values
-from app.tma.patients import by_patient
+from app.tma.patients import PatientRow, by_patient
 from app.tma.standing import Standing, standing_of
 from app.tma.tables import Layout, TissueArray
 
@@ -39,24 +39,7 @@ class Export:
         rows = by_patient(self.standing)
         if not rows:
             raise Conflict("No core has a patient yet. Load the map first.")
-        return [
-            self._about()
-            | {
-                "patient": row.patient.label,
-                "method": self.array.rollup.value,
-                "cores": len(row.cores),
-                "cores_used": " ".join(outcome.core.name for outcome in row.used),
-                **{name: _plain(getattr(row.result, name, None)) for name in ("qsp", "qss", "percent")},
-                "asco_cap": _plain(row.result and row.result.category),
-                "cores_disagree": row.result and row.result.discordant,
-                "note": row.note,
-                "provisional": any(outcome.is_provisional(self.scorer) for outcome in row.used)
-                if row.used
-                else None,
-                "signed_off_by": self._signer,
-            }
-            for row in rows
-        ]
+        return [self._patient(row) for row in rows]
 
     def geojson(self) -> dict[str, Any]:
         """A circle for every position, classed by its final QSP, with its figures as measurements."""
@@ -76,30 +59,46 @@ class Export:
             feature["properties"]["measurements"] = numbers
         return collection
 
-    @property
-    def _signer(self) -> str | None:
-        return self.array.signed_off_by.name if self.array.signed_off_by else None
-
-    def _about(self) -> Row:
+    def _row(self, cells: dict[str, object]) -> Row:
         array = self.array
-        return {
+        about = {
             "array": array.name,
             "marker": array.marker,
             "antibody_clone": array.antibody_clone,
             "staining_run": array.staining_run,
         }
+        people = {"released_by": array.released_by, "signed_off_by": array.signed_off_by}
+        names = {heading: user and user.name for heading, user in people.items()}
+        return {heading: _plain(cell) for heading, cell in {**about, **cells, **names}.items()}
+
+    def _patient(self, row: PatientRow) -> Row:
+        result = row.result
+        cells: dict[str, object] = {
+            "patient": row.patient.label,
+            "method": self.array.rollup,
+            "cores": len(row.cores),
+            "cores_used": " ".join(outcome.core.name for outcome in row.used),
+            "qsp": result and result.qsp,
+            "qss": result and result.qss,
+            "percent": result and result.percent,
+            "asco_cap": result and result.category,
+            "cores_disagree": result and result.discordant,
+            "note": row.note,
+            "provisional": result and any(outcome.is_provisional(self.scorer) for outcome in row.used),
+        }
+        return self._row(cells)
 
     def _core(self, outcome: Outcome) -> Row:
         core, score, result, reading = outcome.core, outcome.score, outcome.result, outcome.reading
         is_withheld = self.standing.is_held and outcome.final is not None
-        return self._about() | {
+        cells: dict[str, object] = {
             "core": core.name,
             "row": None if core.number else core.row,
             "column": None if core.number else core.column,
             "patient": core.patient.label if core.patient else None,
-            "control": _plain(core.control),
+            "control": core.control,
             "control_passed": outcome.control_passed,
-            "tissue": _plain(core.tissue),
+            "tissue": core.tissue,
             "status": "held" if is_withheld else outcome.status.value,
             "reason": outcome.reason,
             **_columns("final", self.standing.final(outcome)),
@@ -109,13 +108,13 @@ class Export:
             **_columns("machine", outcome.machine),
             "nuclei": score and score.nuclei,
             "positive_nuclei": result and result.measurement.positive,
-            "qsp_entropy": _plain(score and score.qsp_entropy),
-            "qss_entropy": _plain(score and score.qss_entropy),
+            "qsp_entropy": score and score.qsp_entropy,
+            "qss_entropy": score and score.qss_entropy,
             "needs_review": score and score.needs_review,
             "flags": score and "; ".join(score.review_reasons),
             "roi": result and result.has_roi,
             "corrections": result and len(result.correction_ids),
-            "uncorrected_percent": _plain(result and result.uncorrected and result.uncorrected.percent),
+            "uncorrected_percent": result and result.uncorrected and result.uncorrected.percent,
             **_columns("reader", outcome.reader),
             "reader": reading and reading.reader_name,
             "reading": reading and reading.kind.value,
@@ -126,19 +125,16 @@ class Export:
             "segmentation_version": result and result.segmentation_model,
             "mpp": result and result.mpp,
             "image_checksum": result and result.checksum,
-            "released_by": self.array.released_by.name if self.array.released_by else None,
-            "signed_off_by": self._signer,
         }
+        return self._row(cells)
 
 
 def _columns(prefix: str, values: Values | None) -> Row:
     cells = asdict(values) if values else dict.fromkeys(field.name for field in fields(Values))
-    return {
-        f"{prefix}_{'asco_cap' if name == 'category' else name}": _plain(cell) for name, cell in cells.items()
-    }
+    return {f"{prefix}_{'asco_cap' if name == 'category' else name}": cell for name, cell in cells.items()}
 
 
 def _plain(value: object) -> Cell:
     if isinstance(value, float):
-        return round(value, 3)
+        return round(value, 4)
     return value if value is None or isinstance(value, int) else str(value)

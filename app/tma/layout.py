@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from acinus.errors import AcinusError
-from acinus.tma.entries import Entry
 from acinus.tma.grid import Position, position_name
 from acinus.tma.sections import transfer
 from app.accounts.tables import User
 from app.audit import trail
+from app.cases.patients import forget_unused
 from app.db import Session
 from app.errors import Conflict
 from app.slides.service import require_viewable
@@ -24,14 +24,13 @@ def start(db: Session, array: TissueArray, grid: Sequence[Position]) -> None:
     _apply(db, array, [PositionIn(**asdict(position)) for position in grid])
 
 
-def edit(db: Session, array: TissueArray, grid: GridIn, *, by: User) -> bool:
-    """Replace the grid. True if cores were renumbered, so that the map had to be taken off."""
+def edit(db: Session, array: TissueArray, grid: GridIn, *, by: User) -> None:
+    """Replace the grid. If cores are renumbered, the map is taken off."""
     require_open(array)
     if grid.version != array.grid_version:
         raise Conflict("Somebody has changed this grid since you opened it. Reload the page.")
-    unmapped = _apply(db, array, grid.positions)
+    _apply(db, array, grid.positions)
     trail.record(db, by, "changed the grid", array.subject)
-    return unmapped
 
 
 def reuse(db: Session, array: TissueArray, source: TissueArray, *, by: User) -> None:
@@ -44,9 +43,7 @@ def reuse(db: Session, array: TissueArray, source: TissueArray, *, by: User) -> 
     same_tissue = {(core.x, core.y): core.id for core in ours if core.has_tissue}
     _apply(db, array, [PositionIn(id=same_tissue.get((p.x, p.y)), **asdict(p)) for p in grid])
     # Tissue calls stay behind: a deeper section may have run out of tumour.
-    entries = {
-        (core.row, core.column): Entry(core.patient and core.patient.label, core.control) for core in theirs
-    }
+    entries = {(core.row, core.column): replace(core.entry, tissue=None) for core in theirs}
     if any(map(str, entries.values())):
         mapping.assign(
             db, array, {core: entries.get((core.row, core.column)) for core in cores_of(db, array)}
@@ -54,23 +51,25 @@ def reuse(db: Session, array: TissueArray, source: TissueArray, *, by: User) -> 
     trail.record(db, by, "reused a layout", array.subject, source.subject)
 
 
-def _apply(db: Session, array: TissueArray, positions: Sequence[PositionIn]) -> bool:
+def _apply(db: Session, array: TissueArray, positions: Sequence[PositionIn]) -> None:
     if array.slide is None:
         raise Conflict("Loose spots have no grid.")
     require_viewable(array.slide)
     cores = {core.id: core for core in cores_of(db, array)}
     _check(positions, cores)
     kept = {position.id: position for position in positions if position.id}
-    renumbered = any((cores[i].row, cores[i].column) != (new.row, new.column) for i, new in kept.items())
-    unmapped = renumbered and any(core.patient_id or core.control for core in cores.values())
-    if unmapped:
+    renumbered = not kept or any(
+        (cores[i].row, cores[i].column) != (new.row, new.column) for i, new in kept.items()
+    )
+    if renumbered and any(core.patient_id or core.control for core in cores.values()):
         mapping.assign(db, array, dict.fromkeys(cores.values()))
         array.mapped_at = None
     for core in [core for core in cores.values() if core.id not in kept]:
         _require_unread(core)
         scoring.forget_analysis(db, core)
         db.delete(core)
-    lots, changed = iter(draw_lots(len(positions))), []
+    forget_unused(db, {core.patient_id for core in cores.values()})
+    lots, changed = draw_lots(len(positions)), []
     for position, lot in zip(positions, lots, strict=True):
         if position.id:
             core = cores[position.id]
@@ -81,7 +80,6 @@ def _apply(db: Session, array: TissueArray, positions: Sequence[PositionIn]) -> 
     array.layout, array.failure, array.grid_version = Layout.SLIDE, "", array.grid_version + 1
     db.flush()
     scoring.request(db, changed)
-    return unmapped
 
 
 def _check(positions: Sequence[PositionIn], cores: dict[int, Core]) -> None:

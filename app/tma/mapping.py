@@ -14,14 +14,13 @@ from acinus.tma.maps import TmaMap, read_map
 from acinus.tma.placing import MapMismatch, Orientation
 from app.accounts.tables import User
 from app.audit import trail
-from app.cases.patients import patients_by_label
+from app.cases.patients import forget_unused, patients_by_label
 from app.db import Session, now
 from app.errors import Conflict
 from app.library import Library
 from app.tma.access import cores_of, find_array, require_open
 from app.tma.arrays import name_digest
 from app.tma.forms import CoreChange, MapIn, TissueCalls
-from app.tma.removal import forget_unused_patients
 from app.tma.tables import Core, CoreState, Layout, TissueArray
 
 
@@ -115,7 +114,7 @@ def assign(db: Session, array: TissueArray, entries: Mapping[Core, Entry | None]
         if core.tissue_by_id is None:
             core.tissue = entry.tissue
     array.mapped_at = now()
-    forget_unused_patients(db, earlier)
+    forget_unused(db, earlier)
 
 
 def change_core(db: Session, core: Core, change: CoreChange, *, by: User) -> None:
@@ -128,7 +127,7 @@ def change_core(db: Session, core: Core, change: CoreChange, *, by: User) -> Non
         core.control = change.control
     if core.control and core.patient:
         raise AcinusError("A control core is no patient's. Clear one or the other.")
-    forget_unused_patients(db, {earlier})
+    forget_unused(db, {earlier})
     trail.record(db, by, "changed", core.subject)
 
 

@@ -1,6 +1,6 @@
 """Where each core stands: what the machine and its readers said, and which of them decides."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 
@@ -86,9 +86,8 @@ class Outcome:
         known = scales.determined_by(
             reading.qsp, reading.qss, self.core.array.marker, percent=reading.percent
         )
-        return Values(
-            reading.qsp, reading.qss, **vars(known) | ({} if self.is_invasive else {"category": None})
-        )
+        values = Values(reading.qsp, reading.qss, **vars(known))
+        return values if self.is_invasive else replace(values, category=None)
 
     @cached_property
     def status(self) -> Status:

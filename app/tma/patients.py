@@ -38,7 +38,7 @@ def by_patient(
         used = [core for core in invasive if core.final and core.core.id not in hidden]
         note = _why_none(standing, cores, invasive, used, hidden)
         results = [
-            CoreResult(v.qsp, v.qss, v.percent, core.score and core.score.nuclei)
+            CoreResult(v.qsp, v.qss, v.percent, core.score.nuclei if core.score else None)
             for core in used
             if (v := core.final)
         ]

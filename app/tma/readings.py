@@ -90,7 +90,7 @@ def _how_picked(outcome: Outcome) -> tuple[Picked, float]:
 
 
 def _add(db: Session, core: Core, reading: CoreReading, by: User | None) -> CoreReading:
-    reading.core_id, reading.result_id = core.id, core.result and core.result.id
+    reading.core_id, reading.result_id = core.id, core.result.id if core.result else None
     db.add(reading)
     db.flush()
     db.expire(core, ["readings"])

@@ -6,7 +6,7 @@ from sqlalchemy import delete, select
 
 from app.accounts.tables import User
 from app.audit import trail
-from app.cases.tables import Case, Patient
+from app.cases.patients import forget_unused
 from app.db import Session, now
 from app.errors import Conflict
 from app.slides import analyses
@@ -47,15 +47,9 @@ def erase(db: Session, array_id: int, *, by: User) -> None:
         analyses.remove(db, analysis_id)
     for slide_id in filter(None, slide_ids):
         slides.remove_if_unused(db, slide_id)
-    forget_unused_patients(db, {core.patient_id for core in cores})
+    forget_unused(db, {core.patient_id for core in cores})
+    db.after_commit(db.library.scrub)
     trail.record(db, by, "erased", array.subject)
-
-
-def forget_unused_patients(db: Session, patient_ids: set[int | None]) -> None:
-    """An id that no core or case bears any longer has no reason to be kept."""
-    db.flush()
-    used = (select(table.id).where(table.patient_id == Patient.id).exists() for table in (Core, Case))
-    db.execute(delete(Patient).where(Patient.id.in_(patient_ids - {None}), *(~each for each in used)))
 
 
 def erase_cores(db: Session, cores: Sequence[Core]) -> None:

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from acinus.quickscore.measure import Call, Measurement
 from acinus.quickscore.score import Score
 from acinus.slides.field import Box
-from acinus.tma.entries import Control, TissueCall
+from acinus.tma.entries import Control, Entry, TissueCall
 from acinus.tma.grid import Position, position_name
 from acinus.tma.rollup import Method
 from app.accounts.tables import User
@@ -111,6 +111,10 @@ class Core(Base):
     @property
     def has_tissue(self) -> bool:
         return self.state not in (CoreState.MISSING, CoreState.ERASED)
+
+    @property
+    def entry(self) -> Entry:
+        return Entry(self.patient.label if self.patient else None, self.control, self.tissue)
 
     @property
     def position(self) -> Position:

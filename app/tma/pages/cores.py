@@ -38,7 +38,10 @@ def show_core(request: Request, core: VisibleCore, by: Viewer, db: Db) -> Respon
     trail.record(db, by, "viewed", core.subject)
     present = [other for other in cores_of(db, core.array) if other.has_tissue or other is core]
     at = present.index(core)
-    neighbours = {"previous": present[at - 1] if at else None, "next": next(iter(present[at + 1 :]), None)}
+    neighbours: dict[str, Any] = {
+        "previous": present[at - 1] if at else None,
+        "next": next(iter(present[at + 1 :]), None),
+    }
     return render(request, "tma/core.html", **_panel(db, core, by), **neighbours)
 
 

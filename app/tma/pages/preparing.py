@@ -6,7 +6,6 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 
 from acinus.errors import AcinusError
-from acinus.tma.entries import Entry
 from app.audit import trail
 from app.errors import Conflict
 from app.slides.service import require_viewable
@@ -47,7 +46,7 @@ def reuse_layout(array: VisibleArray, source: Annotated[int, Form()], by: Pathol
 @router.get("/map")
 def show_map(request: Request, array: VisibleArray, by: Viewer, db: Db) -> Response:
     cores = cores_of(db, array)
-    entries = {core: Entry(core.patient and core.patient.label, core.control, core.tissue) for core in cores}
+    entries = {core: core.entry for core in cores}
     trail.record(db, by, "viewed", array.subject)
     picture = Picture(array, cores) if cores else None
     return render(request, "tma/map.html", array=array, entries=entries, picture=picture)

@@ -85,7 +85,7 @@ const applied = (change) => change(...selected, grid[selected[0]][selected[1]]);
 async function save() {
   const positions = flattened(grid);
   const places = new Map(stored.positions.map(({ id, row, column }) => [id, `${row},${column}`]));
-  const renumbered = positions.some(({ id, row, column }) => id && places.get(id) !== `${row},${column}`);
+  const renumbered = positions.every(({ id }) => !id) || positions.some(({ id, row, column }) => id && places.get(id) !== `${row},${column}`);
   if (stored.mapped && renumbered && !confirm("Cores change their rows or columns, so the map must be loaded again. Save?")) return;
   await api("PUT", `/arrays/${stored.array}/grid`, { version: stored.version, positions });
   earlier.length = 0;
