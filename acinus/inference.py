@@ -10,6 +10,7 @@ import onnxruntime
 from acinus.cores import usable_cores
 
 Session = onnxruntime.InferenceSession
+OrtValue = onnxruntime.OrtValue
 
 
 def session_options(*, threads: int | None = None) -> onnxruntime.SessionOptions:

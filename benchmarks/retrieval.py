@@ -9,8 +9,9 @@ Read these figures as a comparison of methods, and no more:
 
 - The pattern is that study's pathologists'. **The other eight criteria are model-labelled.**
 - There are no patient ids, and some fields probably share a core.
+- The network that finds epithelium learnt from these images, though not from their scores.
 - The encoder's recipe (blocks, scale, stain normalisation, two views) and the predictor's constants were
-  chosen by trying a few dozen settings on these same 114 fields, with other splits into folds.
+  chosen by trying about a hundred settings on these same 114 fields, with other splits into folds.
 - The encoder's stain normalisation scales each colour's optical density, which all but undoes this shuffle.
 
 All of that makes them optimistic. The other laboratory's fields (a Sejong University course) were never

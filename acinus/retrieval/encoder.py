@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from acinus.arrays import FloatArray, Mask, Rgb
 from acinus.errors import AcinusError
-from acinus.inference import Session, onnxruntime, open_session, session_options
+from acinus.inference import OrtValue, Session, open_session, session_options
 from acinus.retrieval import dinov2
 from acinus.tissue.grids import resized
 from acinus.tissue.stains import optical_density, white_point
@@ -130,7 +130,7 @@ def open_encoder(name: str) -> Encoder | None:
         return None
     with _opening:
         file = _from_hub(time.monotonic() // _RETRY_SECONDS) if name == dinov2.REPOSITORY else _file_of(name)
-        return file and _load(file, encoder_version(name))
+        return _load(file, encoder_version(name)) if file else None
 
 
 def _file_of(name: str) -> Path:
@@ -165,7 +165,7 @@ def _load(file: Path, version: str) -> Encoder:
     options, model = session_options(), file
     if file.suffix != ".onnx":
         weights = dinov2.read_weights(file)
-        values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in weights.values()]
+        values = [OrtValue.ortvalue_from_numpy(array) for array in weights.values()]
         options.add_external_initializers(list(weights), values)
         model = dinov2.GRAPH
     try:

@@ -69,9 +69,9 @@ def search(
 def _other_grades(query: Query, references: References, affinity: FloatArray, shown: list[int]) -> list[int]:
     grades = references.scores[:, -1]
     if query.expectation:
-        plausible = np.flatnonzero(query.expectation.posterior[-1] >= PLAUSIBLE)
+        plausible = np.flatnonzero(query.expectation.posterior[-1] >= PLAUSIBLE).tolist()
     else:
-        plausible = grades[best_first(affinity, _NEIGHBOURS_FOR_GRADES)]
+        plausible = grades[best_first(affinity, _NEIGHBOURS_FOR_GRADES)].tolist()
     return [
         int(row)
         for grade in range(BENIGN, LEVELS)

@@ -85,7 +85,7 @@ def _built(db: Session, version: ModelVersion | None, encoder: str) -> Index | N
         model = training.untrained(cases)
     none, cases = catalogue.load(db, [], encoder)
     references = References(model.points(cases.features), cases.scores)
-    empty = Index(model, version and version.id, encoder, mark, none, none, references)
+    empty = Index(model, version.id if version else None, encoder, mark, none, none, references)
     return replace(_with(db, empty, ids.tolist()), outdated=catalogue.count_outdated(db))
 
 

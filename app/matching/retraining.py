@@ -57,7 +57,7 @@ def retrain(job: Running, method: Method, user_id: int | None) -> None:
         )
         verdicts = feedback.for_training(db, encoder)
         active = versions.active(db, KIND)
-    described = np.isfinite(cases.features.embedding).all(axis=1)
+    described = np.flatnonzero(np.isfinite(cases.features.embedding).all(axis=1))
     ids, cases = ids[described], cases[described]
     training.check_enough(len(np.unique(cases.patients)))
 
@@ -69,7 +69,7 @@ def retrain(job: Running, method: Method, user_id: int | None) -> None:
     neighbours = Trial.run(
         judged, patient_folds(judged.patients, FOLDS), lambda fold, _: training.untrained(fold)
     )
-    comparison = active and _compare(job, active, ids[some].tolist(), judged, fit, trial)
+    comparison = _compare(job, active, ids[some].tolist(), judged, fit, trial) if active else None
 
     evaluation = report.summarise(trial, neighbours) | {
         "method": method,
