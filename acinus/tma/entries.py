@@ -59,7 +59,7 @@ def parse_tissue(text: str) -> TissueCall | None:
 
 def parse_control(text: str) -> Control | None:
     """A cell of the column `control`."""
-    if (is_unknown(text) and text != "+") or fold(text) in ("no", "none", "0", "false"):
+    if is_unknown(text) or fold(text) in ("no", "none", "0", "false"):
         return None
     if (control := _control_in(f"{text} control")) is Control.ORIENTATION and fold(text) not in _LANDMARKS:
         raise AcinusError(f"{quoted(text)} is no kind of control. Write one of: {', '.join(Control)}.")
@@ -70,6 +70,10 @@ def parse_entry(text: str) -> Entry | None:
     """A patient's id, perhaps with `(invasive)` after it; a control; or nothing."""
     if is_unknown(text) or fold(text) in _BLANKS:
         return None
+    if not fold(text):
+        raise AcinusError(
+            f"{quoted(text)} is no id. For a control, write positive control or negative control."
+        )
     if control := _control_in(text):
         return Entry(control=control)
     if len(text) > MAX_LABEL:

@@ -75,6 +75,7 @@ def test_a_mismatch_names_the_gaps_that_may_explain_it():
         ("position,patient\nA-1,P1\nA1,P2", "A-1 is already in row 2"),
         ("row,column,patient\n0,1,P1", "count from 1"),
         ("position,patient,tissue\nA-1,P1,tumour", "no tissue call"),
+        ("P1,+\nP2,P3", "is no id"),
         ("row,patient\n1,P1", "A list needs"),
     ],
 )
