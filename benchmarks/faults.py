@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -66,7 +67,9 @@ def with_services() -> Outcome:
 
 
 def measure(data: Path) -> list[Table]:
-    outcomes = {"SQLite": on_one_machine(), "PostgreSQL and Redis": with_services()}
+    with ThreadPoolExecutor() as pool:  # both mostly wait
+        started = {"SQLite": pool.submit(on_one_machine), "PostgreSQL and Redis": pool.submit(with_services)}
+    outcomes = {name: run.result() for name, run in started.items()}
     runs = outcomes.values()
     rows = [
         [

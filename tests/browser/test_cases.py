@@ -23,7 +23,7 @@ def test_a_reader_scores_in_turn_edits_picks_a_region_and_prints(admin_page, lib
     expect(page.locator(".criterion.current")).to_be_visible()
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("score at least one criterion")
-    page.get_by_role("button", name="3+4=7, grade group 2").click()
+    page.locator("[data-grade='3+4']").click()
     page.get_by_label("Note").fill("A long note. " * 150)
     page.keyboard.press("Enter")
     page.wait_for_url(f"**/cases/{second}/score")

@@ -25,7 +25,7 @@ def write_library_sheet(folder, count, *, size_um=100):
     rows = []
     for seed, pattern in zip(range(count), itertools.cycle(PATTERNS)):
         sample = write_image(folder / f"{seed}.png", pattern=pattern, seed=seed, size_um=size_um)
-        row = {"case": f"C{seed}", "image": f"{seed}.png", "mpp": 0.5, "age": 55 + seed}
+        row = {"case": f"C{seed}", "image": f"{seed}.png", "mpp": 0.5, "age": 55 + seed % 40}
         rows.append(row | sample.criteria | {"gleason": sample.gleason})
     with (folder / "cases.csv").open("w", newline="") as file:
         writer = csv.DictWriter(file, rows[0])
