@@ -95,7 +95,12 @@ def _from_list(source: Source) -> TmaMap:
         raise SheetError("A list needs the column patient, and row and column, or position, or image.")
     seen: dict[Place | str, int] = {}
     entries, by_image = {}, {}
+    has_signs = any(record.text("control") == "+" for record in table.records)
     for record in table.records:
+        if has_signs and record.text("control") in ("-", "−", "–"):
+            record.complain(
+                "control", "a dash may be a negative control or none. Write negative, or nothing."
+            )
         key, entry = _key(record), _entry(record)
         if key is None:
             continue

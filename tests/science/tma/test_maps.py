@@ -76,6 +76,7 @@ def test_a_mismatch_names_the_gaps_that_may_explain_it():
         ("row,column,patient\n0,1,P1", "count from 1"),
         ("position,patient,tissue\nA-1,P1,tumour", "no tissue call"),
         ("P1,+\nP2,P3", "is no id"),
+        ("position,patient,control\nA1,T1,+\nA2,T2,-", "negative control or none"),
         ("row,patient\n1,P1", "A list needs"),
     ],
 )
