@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from acinus.arrays import ByteArray, FloatArray, IntArray, Mask, Rgb
-from acinus.tissue.grids import border, coarser, morphed, resized, resized_classes, without_specks
+from acinus.tissue.grids import border, coarser, connected, morphed, resized, resized_classes, without_specks
 from acinus.tissue.result import NucleusType, Tissue
 
 _SMALLEST_GLAND_UM2 = 120
@@ -56,8 +56,7 @@ def _holes(gland: Mask, *, without: FloatArray) -> Mask:
 
 def _points_in_parts(mask: Mask, xy: FloatArray) -> tuple[IntArray, IntArray]:
     """The mask's connected parts, and the number of points in each."""
-    count, found = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
-    parts = np.asarray(found, np.int32)
+    count, parts = connected(mask, connectivity=4)
     columns, rows = np.minimum(xy.astype(int), np.array(mask.shape[::-1]) - 1).T
     return parts, np.bincount(parts[rows, columns], minlength=count)
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from acinus.arrays import FloatArray, Mask
+from acinus.arrays import FloatArray, Labels, Mask
 
 
 def resized(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
@@ -37,11 +37,17 @@ def morphed(mask: Mask, operation: int, diameter: int) -> Mask:
     return cv2.morphologyEx(mask.view(np.uint8), operation, disc).view(bool)
 
 
+def connected(mask: Mask, *, connectivity: int = 8) -> tuple[int, Labels]:
+    """The number of parts, with the background, and their labels."""
+    count, parts = cv2.connectedComponents(mask.view(np.uint8), connectivity=connectivity)
+    return count, np.asarray(parts, np.int32)
+
+
 def without_specks(mask: Mask, least_pixels: float) -> Mask:
     if not mask.any():
         return mask
     _, parts, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    return mask & (stats[:, cv2.CC_STAT_AREA] >= least_pixels).take(parts)
+    return mask & (stats[:, cv2.CC_STAT_AREA] >= least_pixels).take(np.asarray(parts, np.int32))
 
 
 def local_mean(values: FloatArray, where: Mask, window: int) -> FloatArray:

@@ -53,11 +53,11 @@ def draw_labels(maps: NuclearMaps, centres: FloatArray, shape: tuple[int, int]) 
     if not len(centres):
         return labels
     nearest = _nearest_centre(maps, centres)
-    zoom = np.array(maps.shape[::-1], np.float32) / np.array(shape[::-1], np.float32)
+    zoom: FloatArray = np.array(maps.shape[::-1], np.float32) / np.array(shape[::-1], np.float32)
     band = max(1, _BAND_PIXELS // shape[1])
     for top in range(0, shape[0], band):
         part = labels[top : top + band]
-        corner = (np.array([0.5, top + 0.5], np.float32)) * zoom + maps.margin
+        corner: FloatArray = np.array([0.5, top + 0.5], np.float32) * zoom + maps.margin
         inside = np.flatnonzero(_resampled(maps.cover, corner, zoom, part.shape) > _LEAST_COVER).astype(
             np.int32
         )

@@ -6,7 +6,15 @@ import cv2
 import numpy as np
 
 from acinus.arrays import ByteArray, FloatArray, Labels, Mask, Rgb
-from acinus.tissue.grids import coarser, local_mean, morphed, resized, resized_classes, without_specks
+from acinus.tissue.grids import (
+    coarser,
+    connected,
+    local_mean,
+    morphed,
+    resized,
+    resized_classes,
+    without_specks,
+)
 from acinus.tissue.result import FEWEST_TRUSTED, Artefact, Nuclei, NucleusType, QualityFlag, Stain, Tissue
 from acinus.tissue.stains import PURE_WHITE, deconvolve, optical_density
 
@@ -79,7 +87,7 @@ def sharpness(half: Rgb, shape: tuple[int, int]) -> tuple[FloatArray, FloatArray
         cv2.blur(resized(cv2.absdiff(soft, other), shape), (60 // _CELL_UM,) * 2)
         for other in (grey, cv2.blur(soft, (9, 9)))
     )
-    return fine / (coarse + 1e-3), coarse
+    return fine / (coarse + 1e-3), np.asarray(coarse, np.float32)
 
 
 def _blurred(half: Rgb, shape: tuple[int, int]) -> Mask:
@@ -104,7 +112,7 @@ def _pigment(density: FloatArray, amounts: FloatArray, stain: Stain) -> Mask:
         return without_specks(black & (green < 1.03 * blue) | (green < 0.75 * darkest) & (darkest > 0.5), 3)
     # The darkest DAB is black too, but it fades to brown at its edge, and soot and ink fade to grey.
     edge = ~black & (lightest > 0.15) & morphed(black, cv2.MORPH_DILATE, 5)
-    count, parts = cv2.connectedComponents((black | edge).view(np.uint8))
+    count, parts = connected(black | edge)
     grey = np.ones(count, bool)
     for where in (edge, black):
         warmth = np.bincount(parts[where], (blue[where] - red[where]) / darkest[where], minlength=count)

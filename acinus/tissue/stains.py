@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from acinus.arrays import ByteArray, FloatArray, Mask, Rgb
-from acinus.tissue.grids import border, morphed
+from acinus.tissue.grids import border, connected, morphed
 from acinus.tissue.result import Stain
 
 HAEMATOXYLIN = np.array([0.651, 0.701, 0.290], np.float32)
@@ -39,7 +39,7 @@ def white_point(rgb: Rgb) -> FloatArray:
 def _white_margin(darkest: ByteArray, *, fringe: int) -> Mask:
     """Pure white that reaches the edge, as unscanned areas do, and the fringe that resampling gives it."""
     filled = morphed(darkest >= 253, cv2.MORPH_OPEN, 3)
-    count, parts = cv2.connectedComponents(filled.view(np.uint8))
+    count, parts = connected(filled)
     outer = np.zeros(count, bool)
     outer[border(parts)] = True
     return morphed(filled & outer.take(parts), cv2.MORPH_DILATE, 2 * fringe + 1)
