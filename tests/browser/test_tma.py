@@ -17,6 +17,7 @@ def on_screen(page, x, y):
         const point = new DOMPoint(x,
         y).matrixTransform(document.querySelector(".viewer-marks").getScreenCTM()); return [point.x, point.y];
     }"""
+    expect(page.locator(".viewer-scale")).to_be_visible()
     return page.evaluate(convert, [x, y])
 
 
@@ -68,6 +69,7 @@ def load_the_map(page):
 def correct_a_core(page):
     page.get_by_role("link", name="C-3, P4").click()
     expect(page.locator("#percent")).to_have_text("0.0%")
+    page.wait_for_load_state()
     page.keyboard.type("00")
     page.get_by_role("button", name="Undo", exact=True).click()
     expect(page.get_by_text("· undone")).to_be_visible()
