@@ -1,8 +1,14 @@
+from datetime import timedelta
+
 from sqlalchemy import select
 
-from app.db import Session
-from app.slides import signals, surveys
-from app.slides.tables import Slide, SurveyPatch
+from app.db import Session, now
+from app.jobs.housekeeping import expiring
+from app.slides import service, signals, surveys, uploads
+from app.slides.tables import Slide, SurveyPatch, Upload
+
+UPLOAD_LIFETIME = timedelta(days=3)
+UNUSED_LIFETIME = timedelta(days=7)
 
 
 @signals.reanalyse.connect
@@ -17,3 +23,13 @@ def survey_again(db: Session, slide: Slide) -> None:
     if found := surveys.patches(db, slide.id):
         surveys.clear(db, slide.id)
         surveys.start(db, slide, stain=found[0].stain)
+
+
+@expiring.connect
+def remove_abandoned(db: Session) -> None:
+    """Uploads that were never used, and slides that were never given to a case or an array."""
+    old = select(Upload).where(Upload.created_at < now() - UPLOAD_LIFETIME)
+    uploads.discard(db, db.scalars(old.with_for_update(skip_locked=True)).all())
+    unused = select(Slide.id).where(Slide.created_at < now() - UNUSED_LIFETIME, service.is_unused())
+    for slide_id in db.scalars(unused.limit(200).with_for_update(skip_locked=True)).all():
+        service.remove_if_unused(db, slide_id)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from sqlalchemy import select
 from acinus.errors import AcinusError
 from acinus.slides import bundles
 from app.accounts.tables import User
-from app.db import Session, now
+from app.db import Session
 from app.errors import Conflict
 from app.jobs.service import enqueue
 from app.jobs.tables import Queue
@@ -19,7 +18,6 @@ from app.slides import service, staging, uploads
 from app.slides.staging import Staged
 from app.slides.tables import Slide, SlideState, Upload
 
-UNUSED_LIFETIME = timedelta(days=7)
 MOST_WAITED_FOR = 4
 
 
@@ -64,7 +62,6 @@ def claim_slides(
     It is quick whatever their size. A new slide is `PREPARING` until a job has looked at it.
     """
     service.given_scale(mpp, objective)
-    _remove_abandoned(db)
     sent = [upload for upload in found if not upload.server_path and not bundles.is_litter(Path(upload.name))]
     claimed = [_in_place(db, upload) for upload in found if upload.server_path]
     with staging.scratch_folder(db.library) as folder:
@@ -153,10 +150,3 @@ def _apply_scale(
             "Leave the scale out, or correct it on the image's page first."
         )
     service.set_scale(db, slide, mpp=mpp, objective=objective, by=by)
-
-
-def _remove_abandoned(db: Session) -> None:
-    """Slides that were added through the API and never given to a case or an array."""
-    old = select(Slide.id).where(Slide.created_at < now() - UNUSED_LIFETIME, service.is_unused())
-    for slide_id in db.scalars(old.limit(20)).all():
-        service.remove_if_unused(db, slide_id)

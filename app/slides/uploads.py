@@ -3,7 +3,6 @@
 import secrets
 import shutil
 from collections.abc import Iterable, Sequence
-from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
@@ -20,7 +19,6 @@ from app.slides.tables import Upload
 from app.storage import files
 from app.storage.tables import StoredFile
 
-LIFETIME = timedelta(days=3)
 MOST_WAITING = 20_000
 LONGEST_NAME = 250
 SPARE_BYTES = 10**9  # left free for the database and for results
@@ -58,7 +56,6 @@ def begin(db: Session, *, name: str, size: int, by: User) -> Upload:
         raise TooLarge(
             f"The file is {size / 1e9:.3g} GB, and the limit is {library.settings.max_upload_gb:g} GB."
         )
-    discard(db, db.scalars(select(Upload).where(Upload.created_at < now() - LIFETIME)).all())
     if db.execute(select(func.count()).where(Upload.user_id == by.id)).scalar_one() >= MOST_WAITING:
         raise Throttled(f"You have {MOST_WAITING:,} uploads waiting, which is the limit.")
     folder(library).mkdir(exist_ok=True)

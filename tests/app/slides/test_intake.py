@@ -1,12 +1,15 @@
 from contextlib import suppress
+from datetime import timedelta
 
 import pytest
-from sqlalchemy import func, select
+from sqlalchemy import func, select, update
 
 from acinus.slides import pyramid
 from acinus.slides.errors import SlideError
+from app.db import now
+from app.jobs.housekeeping import remove_expired
 from app.slides import intake, staging, uploads
-from app.slides.tables import Slide
+from app.slides.tables import Slide, Upload
 from app.storage.tables import StoredFile
 from tests.support import slide_files as make
 from tests.support.browser import account
@@ -81,6 +84,19 @@ def test_claim_that_is_rolled_back_keeps_the_upload_and_nothing_else(pathologist
         intake.claim_slide(db, uploads.finished(db, [upload_id], by=by), by=by)
         raise ZeroDivisionError
     assert [path.name for path in on_disk(library)] == [upload_id]
+
+
+@pytest.mark.parametrize(("days", "files_left"), [(2, 2), (4, 1), (8, 0)])
+def test_unused_upload_expires_after_three_days_and_unused_slide_after_seven(
+    days, files_left, pathologist, library
+):
+    add_slide(pathologist)
+    upload(pathologist, "b.png", b"never used")
+    with library.write() as db:
+        for table in (Slide, Upload):
+            db.execute(update(table).values(created_at=now() - timedelta(days=days)))
+    remove_expired(library)
+    assert len(on_disk(library)) == files_left
 
 
 @on_sqlite
