@@ -6,7 +6,7 @@ preferences. Its time is that of a random sample of the very candidates that Aci
 number; it leaves out scoring them. Kwak et al. report 90 minutes, on the hardware of their day.
 
 **A whole core**, from its file to its morphology and encoder features, with the models loaded: the median of
-the public cores.
+a few public cores.
 
 **Scale.** Generated references in SQLite, with as many features as real ones (313 of morphology and 2,304 of
 the encoder). They say nothing of accuracy. A query is `GET /api/v1/cases/ID/matches` over HTTP to
