@@ -6,11 +6,9 @@ themselves. Each figure is the best of its runs, which alternate. HistomicsTK 1.
 their DAB, at 0.5 µm/px. Memory is the peak resident size of the Acinus process.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from PIL import Image
@@ -22,6 +20,13 @@ from training.sets import items
 
 ROUNDS = 2
 RUNS_A_ROUND = 3  # of Acinus, whose short runs vary more
+# A child inherits its parent's peak memory, so a small process starts the command.
+STOPWATCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def rotated_spots(data: Path, folder: Path) -> list[tuple[Path, float]]:
@@ -37,12 +42,10 @@ def rotated_spots(data: Path, folder: Path) -> list[tuple[Path, float]]:
 def timed_score(spots: list[tuple[Path, float]], out: Path) -> tuple[float, float]:
     """Seconds, and peak megabytes."""
     command = [Path(sys.executable).with_name("acinus"), "score", *(path for path, _ in spots)]
-    start = time.perf_counter()
-    with subprocess.Popen([*command, "--mpp", str(spots[0][1]), "--out", out]) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit("acinus score failed.")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    command += ["--mpp", str(spots[0][1]), "--out", out]
+    report = subprocess.run([sys.executable, "-c", STOPWATCH, *command], stdout=subprocess.PIPE, check=True)
+    seconds, kilobytes = map(float, report.stdout.split())
+    return seconds, kilobytes / 1024
 
 
 def measure(data: Path) -> list[Table]:
