@@ -66,7 +66,7 @@ def _tabulate(fitted: Fitted, x: FloatArray, first_range: FloatArray) -> Ranker:
     shift, variance = (part.reshape(grid.shape[:-1]) for part in fitted.latent(grid.reshape(-1, len(low))))
     shift = _rising(grid[..., 0] + shift, 1 / (variance + 1e-9)) - grid[..., 0]
     parameters = fitted.parameters
-    tables = low.tolist(), high.tolist(), shift.tolist(), variance.tolist()
+    tables = [np.asarray(table).tolist() for table in (low, high, shift, variance)]
     return Ranker(parameters.thresholds.tolist(), float(parameters.noise_sd), *tables)
 
 
