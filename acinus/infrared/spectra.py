@@ -73,7 +73,7 @@ def spectral_metrics(absorbance: FloatArray, wavenumbers: FloatArray) -> Metrics
             f"The spectra have {describe_bands(wavenumbers)}. "
             f"Tissue needs the amide bands, 1780–1484 cm⁻¹, in steps of at most {2 * _HALF_WIDTH} cm⁻¹."
         )
-    weights = {}
+    weights: dict[str, FloatArray] = {}
     for low, high in spans:
         if peaks := [peak for peak in _PEAKS if low < peak < high and _window(wavenumbers, peak).any()]:
             weights |= {f"height at {peak}": _window(wavenumbers, peak) for peak in peaks}

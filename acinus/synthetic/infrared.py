@@ -60,7 +60,7 @@ def next_section(
     rotation = turn(rng.uniform(0, 360), mirrored=rng.random() < 0.5)[:2, :2] * pixel_um
     origin_um = size_um * rng.uniform(0.4, 0.6, 2) - rotation @ (side / 2, side / 2)
 
-    xy_um = (np.dstack(np.indices((side, side))[::-1]) + 0.5) @ rotation.T + origin_um
+    xy_um = (np.dstack(list(np.indices((side, side))[::-1])) + 0.5) @ rotation.T + origin_um
     xy_um += distortion_um * np.dstack([noise(rng, side, grain=150 / pixel_um) for _ in range(2)])
     at = (xy_um / frame.mpp - 0.5).astype(np.float32)
     box = (round(pixel_um / frame.mpp) | 1,) * 2

@@ -25,8 +25,8 @@ _FILLED = "This library holds generated tissue. Delete the folder to start afres
 def open_demo(folder: Path, *, port: int | None) -> Library:
     """The demo in `folder`, filled. It is apart from any library that the environment names."""
     # Without an encoder, nothing is downloaded.
-    own = {"database_url": None, "broker_url": None, "import_folders": [], "encoder": "none", "demo": True}
-    settings = load_settings(data=folder, port=port).model_copy(update=own)
+    settings = load_settings(data=folder, port=port, import_folders=[], encoder="none", demo=True)
+    settings.database_url = settings.broker_url = None
     marker = folder.expanduser() / "DEMO.txt"
     if not marker.exists() and any(marker.parent.glob("*")):
         raise AcinusError(f"{folder} holds something other than the demo. Name an empty folder with --data.")

@@ -14,7 +14,7 @@ from app.web.dependencies import Admin, Db, Pathologist, Viewer
 
 router = APIRouter(tags=["infrared"])
 IMAGE = "/cases/{case_id}/infrared"
-_PNG = {200: {"content": {"image/png": {}}}}
+_PNG: dict[int | str, dict[str, object]] = {200: {"content": {"image/png": {}}}}
 
 
 def _out(db: Session, image: InfraredImage) -> ImageOut:

@@ -66,6 +66,7 @@ def read(job: Running, *, image_id: int) -> None:
         image = db.get(InfraredImage, image_id)
     if not image or image.picture:
         return
+    facts: dict[str, object]
     if image.kind is ImageKind.COLOUR_CODED:
         pixels = cell_types.read_colour_image(files.path(library, *image.parts.values()))
         facts, spectra, pixel_um = {"colours": cell_types.main_colours(pixels)}, [], None
