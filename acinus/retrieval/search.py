@@ -14,7 +14,8 @@ from acinus.retrieval.space import squared_distances
 PLAUSIBLE = 0.1  # the posterior from which a grade is shown, even if no match has it
 _NEIGHBOURS_FOR_GRADES = 20  # before training, their grades are the plausible ones
 _RUNNERS_UP = 30  # how far down feedback reaches
-_PULL = 0.5  # a unit of TMS towards a judged match, in units of log rank
+_ALIKE = 7  # the TMS above which a case moves with a judged match; being unlike a worse one is no merit
+_PULL = 0.35  # log rank for each unit of TMS above that, so that a rank at most halves or doubles
 _TIE_BREAK = 1e-3
 
 
@@ -59,7 +60,8 @@ def search(
         likeness = np.nan_to_num(
             model.tms.matrix(references.scores[rows], references.scores[[*better, *worse]])
         )
-        pull = likeness @ np.repeat([_PULL, -_PULL], [len(better), len(worse)]) / (len(better) + len(worse))
+        signs = np.repeat([1, -1], [len(better), len(worse)])
+        pull = _PULL * (likeness - _ALIKE).clip(min=0) @ signs / len(signs)
         rows = rows[best_first(pull - np.log1p(np.arange(len(rows))), len(rows))]
     first = sorted((row for row in better if eligible[row]), key=lambda row: -affinity[row])
     matches = list(dict.fromkeys([*first, *rows.tolist()]))[:count]

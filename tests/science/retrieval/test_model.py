@@ -121,6 +121,12 @@ def test_feedback_pins_the_better_and_drops_the_worse(model):
     assert len(set(after)) == 5
 
 
+def test_worse_match_does_not_promote_cases_that_are_unlike_the_query(model):
+    for query in range(10):
+        before = find(model, query, count=12).matches
+        assert set(find(model, query, worse=before[:1]).matches) <= set(before)
+
+
 def test_verdicts_move_the_next_version_their_way(model):
     """Readers who care only for clefts prefer matches with the same clefts."""
     matches = LIBRARY[[row for query in range(40) for row in find(model, query, count=10).matches]]
