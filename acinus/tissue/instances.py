@@ -53,7 +53,7 @@ def draw_labels(maps: NuclearMaps, centres: FloatArray, shape: tuple[int, int]) 
     if not len(centres):
         return labels
     nearest = _nearest_centre(maps, centres)
-    zoom: FloatArray = np.array(maps.shape[::-1], np.float32) / np.array(shape[::-1], np.float32)
+    zoom: FloatArray = np.divide(maps.shape[::-1], shape[::-1], dtype=np.float32)
     band = max(1, _BAND_PIXELS // shape[1])
     for top in range(0, shape[0], band):
         part = labels[top : top + band]

@@ -33,7 +33,7 @@ def match(
     for outcome in outcomes:
         if outcome.result:
             rows += [
-                [outcome.image, rank, *found] for rank, found in enumerate(outcome.result.matches, start=1)
+                (outcome.image, rank, *found) for rank, found in enumerate(outcome.result.matches, start=1)
             ]
             said |= dict.fromkeys(f"{outcome.image}: {notice.text}" for notice in outcome.result.about_image)
             said |= dict.fromkeys(notice.text for notice in outcome.result.about_library)

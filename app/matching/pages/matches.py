@@ -30,7 +30,8 @@ def _results(db: Session, case: Case, wanted: Search, user: User) -> dict[str, A
 
 @router.get("")
 def panel(request: Request, case: VisibleCase, wanted: Wanted, user: Viewer, db: Db) -> Response:
-    context = _results(db, case, wanted, user) | {"regions": regions.of(db, case)}
+    context = _results(db, case, wanted, user)
+    context["regions"] = regions.of(db, case)
     return render(request, "matching/panel.html", criteria=CRITERIA, most=MOST_MATCHES, **context)
 
 
