@@ -28,7 +28,7 @@ def match(
     with open_library(data) as library:
         work = matcher(library, mpp=mpp, top=top, include_own=include_own)
         outcomes = each_image(images, work, description="Matching")
-    rows: list[list[object]] = []
+    rows: list[tuple[str, int, str, float | None]] = []
     said: dict[str, None] = {}
     for outcome in outcomes:
         if outcome.result:
