@@ -29,6 +29,7 @@ FLAGGED_SHARE = {
 _CELL_UM = 2  # the side of a pixel in the maps that are worked on
 _LEAST_SHARPNESS = 0.3
 _HIGH_BACKGROUND_DAB = 0.2
+_MOST_PINKNESS = 0.15  # the immunostains of the training splits reach 0.09
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ def inspect(balanced: Rgb, labels: Labels, tissue: ByteArray, stain: Stain) -> I
         flag, share = FLAGGED_SHARE[artefact]
         if np.count_nonzero(mask) > share * np.count_nonzero(solid):
             flags.append(flag)
+    if stain is Stain.IHC and _pinkness(density[::4, ::4]) > _MOST_PINKNESS:
+        flags.append(QualityFlag.LOOKS_LIKE_HE)
     return Inspection(resized_classes(artefacts, labels.shape), background, tuple(flags))
 
 
@@ -88,6 +91,13 @@ def sharpness(half: Rgb, shape: tuple[int, int]) -> tuple[FloatArray, FloatArray
         for other in (grey, cv2.blur(soft, (9, 9)))
     )
     return fine / (coarse + 1e-3), np.asarray(coarse, np.float32)
+
+
+def _pinkness(density: FloatArray) -> float:
+    """How far green leads in the tissue's density. Eosin absorbs green alone; neither other stain does."""
+    red, green, blue = density[density.sum(axis=-1) > 0.3].T
+    lead = (green - np.maximum(red, blue)) / (red + green + blue)
+    return float(np.median(lead)) if len(lead) else 0
 
 
 def _blurred(half: Rgb, shape: tuple[int, int]) -> Mask:

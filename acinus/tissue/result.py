@@ -46,6 +46,7 @@ class QualityFlag(StrEnum):
     PIGMENT = "pigment"
     HIGH_BACKGROUND = "high background"
     DOUBTFUL_SCALE = "doubtful scale"
+    LOOKS_LIKE_HE = "looks like H&E, not an immunostain"
 
 
 @dataclass(frozen=True)

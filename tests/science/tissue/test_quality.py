@@ -21,6 +21,13 @@ def segmented(rgb, stain=Stain.IHC, mpp=0.5):
     return segment(Field.from_array(np.clip(rgb, 0, 255).astype(np.uint8), mpp=mpp), stain=stain)
 
 
+def test_h_and_e_given_as_an_immunostain_is_flagged(negative):
+    slide = prostate_field(pattern=4, seed=1, size_um=200).field.rgb
+    assert QualityFlag.LOOKS_LIKE_HE in segmented(slide).flags
+    assert QualityFlag.LOOKS_LIKE_HE not in segmented(slide, Stain.HE).flags
+    assert QualityFlag.LOOKS_LIKE_HE not in segmented(negative.field.rgb).flags
+
+
 def test_blur_is_flagged_where_it_is(negative):
     rgb = negative.field.rgb.copy()
     rgb[:, :324] = cv2.GaussianBlur(rgb, (0, 0), 4)[:, :324]
