@@ -54,3 +54,7 @@ def has_seen(db: Session, core: Core, user: User) -> bool:
 def require_shown(db: Session, outcome: Outcome, user: User) -> None:
     if conceal(db, [outcome], user):
         raise Conflict("This core is read blind. Its prediction is shown once you have scored it.")
+    # A core that waits to be scored again may return to the sample, and its earlier results would show.
+    core = outcome.core
+    if user.can_edit and not outcome.score and not outcome.reading and core.lot < core.array.sample_share:
+        raise Conflict("This core may be read blind. Ask again once it has been scored.")

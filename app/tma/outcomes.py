@@ -57,8 +57,8 @@ class Outcome:
 
     @property
     def is_invasive(self) -> bool:
-        """By its tissue call or, with none, by a drawn ROI."""
-        by_roi = self.core.tissue is None and bool(self.result and self.result.has_roi)
+        """By its tissue call or, with none, by a drawn ROI, which holds while it is scored again."""
+        by_roi = self.core.tissue is None and bool(self.core.result and self.core.result.has_roi)
         return self.core.control is None and (self.core.tissue is TissueCall.INVASIVE or by_roi)
 
     @cached_property

@@ -37,8 +37,9 @@ def by_patient(
         invasive = [core for core in cores if core.is_invasive and core.core.has_tissue]
         used = [core for core in invasive if core.final and core.core.id not in hidden]
         note = _why_none(standing, cores, invasive, used, hidden)
+        # Where the machine found too few nuclei to score, its count is not of what the reader saw.
         results = [
-            CoreResult(v.qsp, v.qss, v.percent, core.score.nuclei if core.score else None)
+            CoreResult(v.qsp, v.qss, v.percent, core.score.nuclei if core.score and core.machine else None)
             for core in used
             if (v := core.final)
         ]

@@ -93,6 +93,8 @@ def score_core(job: Running, *, core_id: int, afresh: bool) -> None:
             # Whatever moved the core or changed its scale has queued another job.
             if core is None or not core.has_tissue or (core.box, core.slide.mpp) != (box, slide.mpp):
                 return
+            if core.array.signed_off_at:  # another job gave it the result that was signed
+                return
             if computed:
                 core.analysis_id = analyses.record(db, computed, replacing=core.analysis_id).id
             latest, scorer = scoring.extent_of(db, core), scorer_for(db, core.array.marker)
