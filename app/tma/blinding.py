@@ -7,7 +7,7 @@ from sqlalchemy import insert, select
 from app.accounts.tables import User
 from app.db import Session
 from app.errors import Conflict
-from app.tma.outcomes import Outcome
+from app.tma.outcomes import Outcome, Status
 from app.tma.tables import Core, Sighting
 
 
@@ -56,5 +56,6 @@ def require_shown(db: Session, outcome: Outcome, user: User) -> None:
         raise Conflict("This core is read blind. Its prediction is shown once you have scored it.")
     # A core that waits to be scored again may return to the sample, and its earlier results would show.
     core = outcome.core
-    if user.can_edit and not outcome.score and not outcome.reading and core.lot < core.array.sample_share:
+    may_be_sampled = not outcome.reading and core.lot < core.array.sample_share
+    if user.can_edit and outcome.status is Status.WAITING and may_be_sampled:
         raise Conflict("This core may be read blind. Ask again once it has been scored.")
