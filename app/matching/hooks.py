@@ -1,16 +1,17 @@
 from collections.abc import Callable
 
 from acinus.retrieval.model import Method
-from acinus.slides.field import Field
+from acinus.slides.field import Box, Field
 from acinus.tissue.result import Segmentation
 from app.cases.signals import describing
 from app.db import Session
 from app.learning import versions
 from app.learning.requests import training_requested
 from app.library import Library
-from app.matching import describe, retraining
+from app.matching import describe, regions, retraining
 from app.matching.index import KIND
-from app.slides.tables import Analysis
+from app.slides.signals import regions_changed
+from app.slides.tables import Analysis, Slide
 
 
 @describing.connect
@@ -19,6 +20,11 @@ def _describe(
 ) -> Callable[[Session, Analysis], None]:
     described = describe.describe(field, segmentation, settings=library.settings)
     return lambda db, analysis: describe.store(db, analysis, described)
+
+
+@regions_changed.connect
+def _forget_outdated(db: Session, slide: Slide, box: Box) -> None:
+    regions.forget_outdated(db, slide)
 
 
 @training_requested.connect

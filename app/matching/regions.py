@@ -1,16 +1,17 @@
 """Regions of a case's slide as queries of their own."""
 
+from datetime import datetime
 from typing import Any
 
 from shapely.geometry import shape
-from sqlalchemy import delete
+from sqlalchemy import delete, func, select
 
 from acinus.errors import AcinusError
 from acinus.slides.errors import ScaleError
 from app.accounts.tables import User
 from app.cases.regions import SMALLEST_SIDE_UM
 from app.cases.tables import Case
-from app.db import Session
+from app.db import Session, now
 from app.errors import NotFound
 from app.jobs import service as jobs
 from app.jobs.running import Running
@@ -76,11 +77,30 @@ def _subject(region_id: int) -> str:
     return f"region:{region_id}"
 
 
+def forget_outdated(db: Session, slide: Slide) -> None:
+    """Drop the descriptions of regions in which an exclusion has since been drawn or removed."""
+    described = select(StoredDescription, Region).join(Region).where(Region.slide_id == slide.id)
+    for stored, region in db.execute(described).all():
+        if _exclusions_changed(db, region, since=stored.created_at):
+            db.delete(stored)
+
+
+def _exclusions_changed(db: Session, region: Region, *, since: datetime) -> bool:
+    changed = select(Region.id).where(
+        Region.slide_id == region.slide_id,
+        Region.kind == RegionKind.EXCLUSION,
+        Region.overlaps(region.box),
+        func.coalesce(Region.removed_at, Region.created_at) >= since,
+    )
+    return db.scalar(changed.limit(1)) is not None
+
+
 def describe_region(job: Running, region_id: int) -> None:
     from acinus.retrieval import regions  # onnxruntime stays out of the web process
     from acinus.retrieval.encoder import open_encoder
     from acinus.tissue.segment import model_version
 
+    started = now()
     with job.library.read() as db:
         if (region := db.get(Region, region_id)) is None:
             return
@@ -93,5 +113,5 @@ def describe_region(job: Running, region_id: int) -> None:
         described = regions.describe_region(pixels, geometry, open_encoder(job.library.settings.encoder))
     with job.finish() as db:
         db.execute(delete(StoredDescription).filter_by(region_id=region_id))
-        if db.get(Region, region_id):
+        if db.get(Region, region_id) and not _exclusions_changed(db, region, since=started):
             db.add(describe.pack(described, region_id=region_id, mpp=slide.mpp, segmentation=model_version()))

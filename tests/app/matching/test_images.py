@@ -7,6 +7,7 @@ import pytest
 from shapely import box
 from shapely.geometry import mapping
 
+from app.cases.tables import Case
 from tests.support.cases import add_case, import_sheet, write_image, write_library_sheet
 from tests.support.matching import add_references, matches, notices, write_colour_encoder
 from tests.support.server import ACINUS
@@ -67,3 +68,33 @@ def test_train_and_match_commands(library, settings, run_jobs, acinus, tmp_path)
     assert rows[0]["case"] in {"C3", "C7", "C11"}  # those of pattern 5
     assert 0 < float(rows[0]["tms_estimate"]) <= 9
     assert "C3" not in [row["case"] for row in rows[2:]]
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_region_is_analysed_again_after_an_exclusion_in_it_changes(library, pathologist, run_jobs, tmp_path):
+    add_references(library, 6)
+    case = add_case(library, tmp_path, gleason="3+3")
+    with library.read() as db:
+        shapes = f"/api/v1/slides/{db.get(Case, case).slide_id}/regions"
+
+    def search_by(**wanted):
+        asked = pathologist.post(f"/api/v1/cases/{case}/region-searches", json=wanted).json()
+        run_jobs()
+        return asked["region"]
+
+    def draw(kind, *corners):
+        drawn = pathologist.post(shapes, json={"kind": kind, "geometry": mapping(box(*corners))})
+        return drawn.raise_for_status().json()["id"]
+
+    region = search_by(geometry=mapping(box(0, 0, 150, 150)))
+    found = f"/api/v1/cases/{case}/matches?region={region}"
+    draw("roi", 0, 0, 50, 50)
+    draw("exclusion", 160, 160, 180, 180)
+    assert pathologist.get(found).status_code == 200
+    inside = draw("exclusion", 0, 0, 50, 50)
+    assert pathologist.get(found).status_code == 409
+    assert "data-describe" in pathologist.get(found.removeprefix("/api/v1")).text
+    search_by(region=region)
+    assert pathologist.get(found).status_code == 200
+    pathologist.delete(f"{shapes}/{inside}").raise_for_status()
+    assert pathologist.get(found).status_code == 409
