@@ -77,9 +77,8 @@ def read(job: Running, *, image_id: int) -> None:
         spectra = [files.write(library, files.new_name("infrared", ".npz"), cube.save)]
         facts = {"bands": describe_bands(cube.wavenumbers), "file": spectra[0].name}
     picture = _write_png(library, pixels)
-    with job.finish() as db:
+    with files.kept_if_recorded(library, picture, *spectra), job.finish() as db:
         if not (image := _held(db, image)):
-            files.release(db, [file.name for file in (picture, *spectra)])
             return
         db.add_all([picture, *spectra])
         db.flush()
@@ -121,10 +120,9 @@ def register_on_he(job: Running, *, image_id: int) -> None:
         check_size("H&E image", np.array(box[2:]) * pixels.require_mpp())
         found = register(types, pixels.field(box, mpp=HE_MPP), pixel_um=image.pixel_um)
     stored = _write_png(library, types)
-    with job.finish() as db:
+    with files.kept_if_recorded(library, stored), job.finish() as db:
         # Whoever changed the inputs has queued another registration.
         if not (image := _held(db, image)) or image.in_use or _inputs(db, image) != inputs:
-            files.release(db, [stored.name])
             return
         service.drop_fit(db, image)
         db.add(stored)
@@ -169,7 +167,7 @@ def train(job: Running, *, user_id: int) -> None:
     sound = min(accuracy.values()) >= LEAST_ACCURACY
     if not sound:
         summary += f" Not put to use, because a cell type is under {LEAST_ACCURACY:.0%}: check its regions."
-    with job.finish(summary) as db:
+    with files.kept_if_recorded(library, stored), job.finish(summary) as db:
         by = db.get(User, user_id)
         evaluation = {
             "accuracy": {kind.word: share for kind, share in accuracy.items()},

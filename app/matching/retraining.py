@@ -84,7 +84,7 @@ def retrain(job: Running, method: Method, user_id: int | None) -> None:
     }
     summary = _summary(evaluation)
     file = files.write(job.library, files.new_name("models", ".npz"), partial(storage.save, model))
-    with job.finish(f"{summary} {_outcome(comparison)}") as db:
+    with files.kept_if_recorded(job.library, file), job.finish(f"{summary} {_outcome(comparison)}") as db:
         user = db.get(User, user_id) if user_id else None
         version = versions.store(db, file, kind=KIND, summary=summary, evaluation=evaluation, by=user)
         if comparison is None or comparison.no_worse:

@@ -54,7 +54,7 @@ def staging(library: Library) -> Iterator[Staged]:
     try:
         yield staged
     except BaseException:
-        discard(library, staged)
+        files.discard_unrecorded(library, staged.stored)
         raise
 
 

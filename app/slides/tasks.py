@@ -97,9 +97,8 @@ def analyse_patch(job: Running, *, patch_id: int) -> None:
         job.library, slide, patch.box, stain=patch.stain, margin=context_margin(slide.mpp)
     )
     measured = signals.patch_measured.send(computed.field, computed.segmentation)
-    with job.finish() as db:
+    with files.kept_if_recorded(job.library, computed.stored), job.finish() as db:
         if (patch := db.get(SurveyPatch, patch_id, with_for_update={"of": SurveyPatch})) is None:
-            analyses.discard(job.library, computed)
             return
         patch.analysis = analyses.record(db, computed, replacing=patch.analysis_id)
         patch.measures = {name: value for measures in measured for name, value in measures.items()}

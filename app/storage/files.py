@@ -8,8 +8,8 @@ import hashlib
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -82,6 +82,15 @@ def discard_unrecorded(library: Library, written: Iterable[StoredFile]) -> None:
         for file in written:
             if db.get(StoredFile, file.name) is None:
                 path(library, file.name).unlink(missing_ok=True)
+
+
+@contextmanager
+def kept_if_recorded(library: Library, *written: StoredFile) -> Iterator[None]:
+    """Around the transaction that may record these files. One left behind would outlive an erasure."""
+    try:
+        yield
+    finally:
+        discard_unrecorded(library, written)
 
 
 def flush(file: Path) -> None:

@@ -11,6 +11,9 @@ from acinus.synthetic.infrared import cube_of
 from acinus.tissue.result import Tissue
 from app.cases import removal
 from app.cases.tables import Case
+from app.infrared import tasks
+from app.jobs.running import LeaseLost, Running
+from app.jobs.tables import Job
 from app.slides import analyses
 from app.slides.tables import Analysis
 from app.storage.tables import StoredFile
@@ -179,3 +182,14 @@ def test_only_the_right_roles_reach_the_routes(url, client_as):
     assert viewer.post(url, json={}).status_code == 403
     assert pathologist.post("/api/v1/admin/infrared/training").status_code == 403
     assert viewer.get(url).status_code == viewer.get("/api/v1/cases/999/infrared").status_code == 404
+
+
+@on_sqlite
+def test_job_that_has_lost_its_lease_leaves_no_file_behind(library, case, url, pathologist):
+    attached = attach(pathologist, url, {"map.png": png(paint(case[1].types))}).json()
+    before = infrared_files(library)
+    with library.read() as db:
+        job = db.get(Job, attached["job_id"])
+    with pytest.raises(LeaseLost):
+        tasks.read(Running(library, Job(id=job.id, lease="lost")), **job.arguments)
+    assert infrared_files(library) == before

@@ -181,3 +181,14 @@ def test_nothing_outside_the_allowed_folders_is_read(pathologist, library, tmp_p
     for typed in (str(outside), "../outside.png", "link.png", str(scans), "\0"):
         refusal = pathologist.post("/api/v1/uploads/from-server", json={"path": typed})
         assert "allowed server folders" in refusal.json()["detail"]
+
+
+@on_sqlite
+def test_staged_files_that_were_recorded_outlast_a_later_error(library, tmp_path):
+    (image := tmp_path / "image.png").write_bytes(encoded(RGB))
+    with suppress(ConnectionError), staging.staging(library) as staged:
+        staging.store(library, staged, image, staging.part_checksums(image), link=False)
+        with library.write() as db:
+            db.add_all(staged.stored)
+        raise ConnectionError
+    assert len(on_disk(library)) == 1
