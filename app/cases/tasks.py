@@ -11,7 +11,7 @@ from app.jobs.running import Running
 from app.jobs.tables import Queue
 from app.slides import analyses, service, surveys
 from app.slides.tables import Slide
-from app.storage.files import discard_unrecorded
+from app.storage.files import kept_if_recorded
 
 
 def _load(job: Running, case_id: int) -> tuple[Case, Slide] | None:
@@ -30,10 +30,11 @@ def analyse(job: Running, *, case_id: int) -> None:
     from acinus.retrieval.regions import is_whole_slide
 
     if (loaded := _load(job, case_id)) is None:
-        return None
+        return
     case, slide = loaded
     if slide.mpp and is_whole_slide(case.box or slide.box, slide.mpp):
-        return _survey(job, case_id)
+        _survey(job, case_id)
+        return
 
     def amend(found: Segmentation) -> Segmentation:
         return next(filter(None, signals.segmented.send(job.library, case, found)), found)
@@ -45,7 +46,7 @@ def analyse(job: Running, *, case_id: int) -> None:
     report(0.1, "Finding nuclei and glands…")
     method = "classical" if case.classical else "network"
     computed = analyses.compute(job.library, slide, case.box, stain=Stain.HE, method=method, amend=amend)
-    try:
+    with kept_if_recorded(job.library, computed.stored):
         report(0.6, "Measuring their features…")
         stores = signals.describing.send(job.library, computed.field, computed.segmentation)
         with job.finish() as db:
@@ -55,13 +56,8 @@ def analyse(job: Running, *, case_id: int) -> None:
                 for store in stores:
                     store(db, current.analysis)
                 set_state(db, current, CaseState.ANALYSED)
-                return None
-            if current:
+            elif current:
                 request_analysis(db, current, queue=job.queue)
-    except Exception:
-        discard_unrecorded(job.library, [computed.stored])
-        raise
-    return analyses.discard(job.library, computed)
 
 
 def _survey(job: Running, case_id: int) -> None:

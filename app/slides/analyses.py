@@ -102,11 +102,6 @@ def record(db: Session, computed: Computed, *, replacing: int | None = None) -> 
     return computed.row
 
 
-def discard(library: Library, computed: Computed) -> None:
-    """Remove the file of an analysis that is not going to be recorded."""
-    files.path(library, computed.stored.name).unlink(missing_ok=True)
-
-
 def remove(db: Session, analysis_id: int) -> None:
     if analysis := db.get(Analysis, analysis_id):
         files.release(db, [analysis.file])

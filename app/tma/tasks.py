@@ -9,6 +9,7 @@ from app.jobs.running import Running
 from app.slides import analyses
 from app.slides import service as slides
 from app.slides.tables import Slide
+from app.storage import files
 from app.tma import arrays, layout, scoring
 from app.tma.tables import Core, CoreState, Layout, TissueArray
 
@@ -86,24 +87,19 @@ def score_core(job: Running, *, core_id: int, afresh: bool) -> None:
             add_features(counted, method, field, found, roi=extent.roi, exclusions=extent.exclusions).paper
         )
 
-    recorded = False
-    try:
-        with job.finish() as db:
-            core = db.get(Core, core_id, with_for_update=True)
-            # Whatever moved the core or changed its scale has queued another job.
-            if core is None or not core.has_tissue or (core.box, core.slide.mpp) != (box, slide.mpp):
-                return
-            if core.array.signed_off_at:  # another job gave it the result that was signed
-                return
-            if computed:
-                core.analysis_id = analyses.record(db, computed, replacing=core.analysis_id).id
-            latest, scorer = scoring.extent_of(db, core), scorer_for(db, core.array.marker)
-            paper = paper if latest.region_ids == extent.region_ids else {}
-            if core.analysis_id == analysis.id and scoring.has_features(paper, scorer):
-                scoring.store(db, core, analysis, nuclei, scorer, latest, paper)
-            else:
-                scoring.request(db, [core])
-        recorded = True
-    finally:
-        if computed and not recorded:
-            analyses.discard(library, computed)
+    written = [computed.stored] if computed else []
+    with files.kept_if_recorded(library, *written), job.finish() as db:
+        core = db.get(Core, core_id, with_for_update=True)
+        # Whatever moved the core or changed its scale has queued another job.
+        if core is None or not core.has_tissue or (core.box, core.slide.mpp) != (box, slide.mpp):
+            return
+        if core.array.signed_off_at:  # another job gave it the result that was signed
+            return
+        if computed:
+            core.analysis_id = analyses.record(db, computed, replacing=core.analysis_id).id
+        latest, scorer = scoring.extent_of(db, core), scorer_for(db, core.array.marker)
+        paper = paper if latest.region_ids == extent.region_ids else {}
+        if core.analysis_id == analysis.id and scoring.has_features(paper, scorer):
+            scoring.store(db, core, analysis, nuclei, scorer, latest, paper)
+        else:
+            scoring.request(db, [core])

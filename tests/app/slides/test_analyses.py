@@ -32,7 +32,6 @@ def test_whole_slide_counts_each_nucleus_once_and_is_analysed_again_when_stale(
     with library.read() as db:
         slide = service.find(db, int(address.rpartition("/")[2]))
     at_once = analyses.compute(library, slide, Box(900, 0, 300, 160), stain=Stain.HE, margin=64)
-    analyses.discard(library, at_once)
     assert at_once.row.nuclei > 50
     assert survey["progress"]["nuclei"] == pytest.approx(at_once.row.nuclei, rel=0.03)
 
