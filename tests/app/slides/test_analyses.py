@@ -8,6 +8,7 @@ from acinus.tissue.result import Nuclei, NucleusType, Segmentation, Stain
 from app.slides import analyses, service
 from app.slides.overlays import Canvas, Layer
 from app.slides.tables import Analysis
+from app.storage import files
 from tests.support.slide_files import encoded
 from tests.support.slides import add_slide, picture
 
@@ -32,6 +33,7 @@ def test_whole_slide_counts_each_nucleus_once_and_is_analysed_again_when_stale(
     with library.read() as db:
         slide = service.find(db, int(address.rpartition("/")[2]))
     at_once = analyses.compute(library, slide, Box(900, 0, 300, 160), stain=Stain.HE, margin=64)
+    files.discard_unrecorded(library, [at_once.stored])
     assert at_once.row.nuclei > 50
     assert survey["progress"]["nuclei"] == pytest.approx(at_once.row.nuclei, rel=0.03)
 
