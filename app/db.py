@@ -76,7 +76,7 @@ class Session(orm.Session):
     """One transaction on a library. Services flush; whoever opened it commits."""
 
     def __init__(self, library: "Library", *, writable: bool) -> None:
-        super().__init__(library.writer if writable else library.engine, expire_on_commit=False)
+        super().__init__(library.writer if writable else library.reader, expire_on_commit=False)
         self.library = library
         self.writable = writable
         self.batch: str | None = None  # given to the jobs that are queued in this transaction

@@ -20,6 +20,10 @@ class Library:
         self.folder = settings.data.expanduser().resolve()
         self.sqlite_file = None if settings.database_url else self.folder / "acinus.sqlite"
         self.engine = create_engine(self._database_url())
+        # By default PostgreSQL shows each statement the latest commits, so a page could join an array as it
+        # was before a job to its cores as they are after it. SQLite's readers always see one moment.
+        snapshot = {} if self.sqlite_file else {"isolation_level": "REPEATABLE READ"}
+        self.reader = self.engine.execution_options(**snapshot)
         self.writer = self.engine.execution_options(writes=True)
         all_tables()
 
@@ -57,7 +61,7 @@ class Library:
             raise AcinusError(f"The database cannot be used: {error.orig}") from error
 
     def read(self) -> AbstractContextManager[Session]:
-        """A transaction that blocks nobody."""
+        """A transaction that blocks nobody, and sees the library as it was at its first query."""
         return self._transaction(writable=False)
 
     def write(self) -> AbstractContextManager[Session]:

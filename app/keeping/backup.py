@@ -69,9 +69,7 @@ def _write(library: Library, archive: ZipFile, scratch: Path, track: Track) -> l
 
 def _snapshot(library: Library, folder: Path) -> tuple[Manifest, dict[str, str]]:
     """Write the tables into `folder`. Also gives the checksum of each stored file that they name."""
-    with library.engine.connect() as snapshot:
-        if snapshot.dialect.name == "postgresql":
-            snapshot.execution_options(isolation_level="REPEATABLE READ")
+    with library.reader.connect() as snapshot:
         revision = snapshot.exec_driver_sql("SELECT version_num FROM alembic_version").scalar_one()
         manifest = Manifest(made_at=now(), revision=revision, last_ids=rows.last_ids(snapshot))
         for table in rows.reflect(snapshot).sorted_tables:
