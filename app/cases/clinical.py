@@ -20,7 +20,7 @@ TEXT_FIELDS = ("surgery_type", "stage", "prior_treatment", "outcome")
 def clinical_items(case: Case) -> list[tuple[str, str]]:
     """(name, value) of all that is known, the laboratory's own fields last."""
     values = {name: getattr(case, name) for name in WORDS}
-    values["psa"] = None if case.psa is None else f"{case.psa:g} ng/mL"
+    values["psa"] = case.psa_text and f"{case.psa_text} ng/mL"
     known = [(WORDS[name], str(value)) for name, value in values.items() if value is not None]
     return [*known, *case.other_data.items()]
 
@@ -45,6 +45,10 @@ class ClinicalFilter(Input):
         ):
             found += [] if low is None else [column >= low]
             found += [] if high is None else [column <= high]
+        # A PSA that is only a limit is found where it is surely in range: >100 may well be over 500.
+        bound = func.coalesce(Case.psa_bound, "=")
+        found += [bound.not_in(["<", "≤"])] if self.psa_min else []
+        found += [] if self.psa_max is None else [bound.not_in([">", "≥"])]
         # From the start, or "recurrence" would find "no recurrence".
         for name in TEXT_FIELDS:
             if text := getattr(self, name):

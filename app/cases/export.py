@@ -46,6 +46,8 @@ def sheet(
 def _cells(case: Case, image: str | None, *, blind: bool) -> dict[str, Cell]:
     cells: dict[str, Cell] = {name: getattr(case, name) for name in Clinical.model_fields}
     cells |= {"case": case.label, "patient": case.patient.label, "image_checksum": case.slide.checksum}
+    if case.psa_bound:
+        cells["psa"] = case.psa_text
     if image:
         cells |= {"image": image, "mpp": WORKING_MPP}
     else:

@@ -1,6 +1,7 @@
 """What people tell us about a case. Pages, the API and sheets all pass through these models."""
 
-from typing import Annotated, Any, Self
+import re
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -17,6 +18,7 @@ MAX_OTHER_FIELDS = 100
 MAX_AGE = 120
 MAX_PSA = 100_000
 PSA_UNITS = ("ng/mL", "µg/L", "ug/L")
+_BOUNDED = re.compile(r"\s*([<>]=?|[≤≥])(.*\S.*)")
 
 
 def _tidy(value: Any) -> Any:
@@ -24,6 +26,13 @@ def _tidy(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     return clean(value.replace("\0", "").encode(errors="replace").decode()) or None
+
+
+def split_bound(text: str) -> tuple[str | None, str]:
+    """The sign of a result that is only a limit, such as `<0.1` or `>= 100`, and its number."""
+    if found := _BOUNDED.fullmatch(text):
+        return {"<=": "≤", ">=": "≥"}.get(found[1], found[1]), found[2]
+    return None, text
 
 
 def _psa(value: Any) -> Any:
@@ -57,13 +66,22 @@ GleasonText = Annotated[Annotated[str, Field(max_length=60), AfterValidator(_gle
 class Clinical(Input):
     age: Age = None
     surgery_type: Text = None
-    psa: Psa = Field(None, description="ng/mL")
+    psa: Psa = Field(None, description="ng/mL. Text such as <0.1 also sets `psa_bound`")
+    psa_bound: Literal["<", "≤", ">", "≥"] | None = None
     stage: Text = None
     prior_treatment: Text = None
     outcome: Text = None
     other_data: dict[Label, Annotated[str, Field(max_length=NOTE_LENGTH), Tidy]] = Field(
         default_factory=dict, max_length=MAX_OTHER_FIELDS, description="The laboratory's own fields"
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_bound_from_psa(cls, values: Any) -> Any:
+        if isinstance(values, dict) and isinstance(psa := values.get("psa"), str):
+            bound, number = split_bound(psa)
+            return values | {"psa": number, "psa_bound": bound or values.get("psa_bound")}
+        return values
 
 
 class CaseEdit(Clinical):

@@ -120,6 +120,7 @@ class CaseOut(Output):
     age: int | None
     surgery_type: str | None
     psa: float | None
+    psa_bound: str | None = Field(description="<, ≤, > or ≥, where the PSA is only a limit")
     stage: str | None
     prior_treatment: str | None
     outcome: str | None

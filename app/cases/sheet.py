@@ -8,12 +8,21 @@ from pydantic import BaseModel, ValidationError
 
 from acinus.errors import AcinusError
 from acinus.retrieval.criteria import MORPHOLOGIC, Gleason
-from acinus.sheets.cells import is_unknown, parse_flag, parse_whole, quoted
+from acinus.sheets.cells import is_unknown, parse_flag, parse_number, parse_whole, quoted
 from acinus.sheets.read import Source
 from acinus.sheets.table import Column, Record, Table, read_table
 from acinus.slides.field import Box
 from acinus.slides.scale import ENTERED_MPP
-from app.cases.forms import LABEL_LENGTH, MAX_AGE, MAX_PSA, PSA_UNITS, TEXT_LENGTH, Clinical, Findings
+from app.cases.forms import (
+    LABEL_LENGTH,
+    MAX_AGE,
+    MAX_PSA,
+    PSA_UNITS,
+    TEXT_LENGTH,
+    Clinical,
+    Findings,
+    split_bound,
+)
 from app.cases.identifiers import is_identifier
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -121,10 +130,20 @@ def _clinical(record: Record) -> Clinical:
     values: dict[str, Any] = {name: record.text(name) for name in Clinical.model_fields}
     values |= {
         "age": None if age is None else int(age),  # completed years
-        "psa": record.number("psa", low=0, high=MAX_PSA),
+        "psa": _psa(record),
+        "psa_bound": split_bound(record.text("psa"))[0],
         "other_data": {name: text for name, text in record.others().items() if not is_identifier(name)},
     }
     return _validated(Clinical, values, record) or Clinical()
+
+
+def _psa(record: Record) -> float | None:
+    if is_unknown(record.text("psa")):
+        return None
+    number = partial(
+        parse_number, low=0, high=MAX_PSA, units=PSA_UNITS, decimal_mark=record.table.decimal_marks["psa"]
+    )
+    return record.parse("psa", lambda text: number(split_bound(text)[1]))
 
 
 def _findings(record: Record) -> Findings | None:

@@ -73,6 +73,7 @@ class Case(Labelled, Base):
     age: Mapped[int | None]
     surgery_type: Mapped[str | None]
     psa: Mapped[float | None]
+    psa_bound: Mapped[str | None]  # such as "<", where the assay gave only a limit
     stage: Mapped[str | None]
     prior_treatment: Mapped[str | None]
     outcome: Mapped[str | None]
@@ -113,6 +114,10 @@ class Case(Labelled, Base):
     @box.setter
     def box(self, box: Box | None) -> None:
         self.box_x, self.box_y, self.box_width, self.box_height = box or (None,) * 4
+
+    @property
+    def psa_text(self) -> str | None:
+        return None if self.psa is None else f"{self.psa_bound or ''}{self.psa:.10g}"
 
     @property
     def subject(self) -> str:

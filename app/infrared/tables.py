@@ -2,7 +2,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.accounts.tables import User
@@ -83,6 +83,7 @@ class InfraredFit(Base):
     least_margin: Mapped[float]
     coverage: Mapped[float]
     good: Mapped[bool]
+    moved: Mapped[bool] = mapped_column(server_default=false())  # by hand, since the figures were measured
     accepted_at: Mapped[datetime | None]
     accepted_by_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
     created_at: Mapped[Created]

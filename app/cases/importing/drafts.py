@@ -10,6 +10,7 @@ from sqlalchemy import select
 
 from acinus.errors import AcinusError
 from acinus.sheets import limits
+from acinus.sheets.cells import quoted
 from acinus.sheets.problems import Problem, SheetError
 from app.accounts.tables import User
 from app.cases.identifiers import is_identifier
@@ -118,12 +119,12 @@ def preview(db: Session, draft: SheetImport) -> Preview:
 def _images(rows: Sequence[CaseRow], uploaded: dict[str, Slide]) -> Images:
     paired = pair_names({row.image for row in rows if row.image}, uploaded)
 
-    def image(names: list[str]) -> Slide | str:
-        if len(names) > 1:
-            return "this name fits several images, or another row's. Upload the folder that holds them all."
-        return uploaded[names[0]] if names else "no image of this name has been uploaded."
+    def image(name: str) -> Slide | str:
+        if len(fitting := paired[name]) > 1:
+            return f"{quoted(name)} fits several images, or another row's. Upload the folder that holds them."
+        return uploaded[fitting[0]] if fitting else f"{quoted(name)} has not been uploaded."
 
-    return {row.record.row: image(paired[row.image]) for row in rows if row.image}
+    return {row.record.row: image(row.image) for row in rows if row.image}
 
 
 def confirm(db: Session, draft: SheetImport, *, by: User) -> None:

@@ -147,6 +147,8 @@ def _new_clinical(row: CaseRow, case: Case) -> Clinical | None:
     spelling = {name.casefold(): name for name in known.other_data}
     given = {spelling.get(name.casefold(), name): text for name, text in row.clinical.other_data.items()}
     update = row.clinical.model_dump(exclude_none=True) | {"other_data": known.other_data | given}
+    if row.clinical.psa is not None:
+        update["psa_bound"] = row.clinical.psa_bound
     merged = known.model_copy(update=update)
     moves = row.patient is not None and row.patient.casefold() != case.patient.key
     return merged if moves or merged.model_dump() != known.model_dump() else None

@@ -139,3 +139,16 @@ def test_an_import_that_nobody_confirms_expires_by_itself(library, tmp_path, pat
         db.execute(update(SheetImport).values(created_at=now() - LIFETIME))
     remove_expired(library)
     assert (pathologist.get(address).status_code, stored_files()) == (404, set())
+
+
+def test_a_psa_that_is_only_a_limit_stays_one(library, tmp_path, pathologist, listed):
+    for seed, (label, psa) in enumerate({"Low": "< 0,1", "High": ">=100 ng/mL", "Plain": "4"}.items()):
+        add_case(library, tmp_path, label, seed=seed, psa=psa)
+    assert "&lt;0.1 ng/mL" in pathologist.get("/cases/1").text
+    assert (list(listed(psa_max=0.1)), list(listed(psa_min=0.1))) == (["Low"], ["Plain", "High"])
+    assert list(listed(psa_max=500)) == ["Plain", "Low"]
+    assert "3 unchanged" in import_sheet(library, pathologist.get("/api/v1/cases/export").content, tmp_path)
+    import_sheet(library, "case,psa\nLow,0.1", tmp_path)
+    pathologist.post("/cases/3/edit", data={"label": "Plain", "patient": "P", "version": 1, "psa": ">50"})
+    found = [(case["psa_bound"], case["psa"]) for case in listed().values()]
+    assert found == [(">", 50), ("≥", 100), (None, 0.1)]
