@@ -157,10 +157,24 @@ class Gleason:
         return f"{score}, grade group {' or '.join(map(str, self.groups))}"
 
 
-def score_rows(readings: Iterable[Mapping[str, int | None]]) -> Scores:
-    """Readings keyed by criterion, with Gleason as its level, as an array (n, 9)."""
-    rows = [[NOT_SCORED if (s := reading.get(key)) is None else s for key in KEYS] for reading in readings]
+def score_rows(readings: Iterable[Mapping[str, float | str | None]]) -> Scores:
+    """Readings keyed by criterion, such as the rows of a sheet, as an array (n, 9). Other keys are ignored.
+
+    A score is its text, or its number with Gleason as its level. None, NaN and a missing key are blanks.
+    """
+    rows = []
+    for reading in readings:
+        if reading and not any(key in reading for key in KEYS):
+            raise ScoreError(f"A reading needs at least one of these keys: {', '.join(KEYS)}.")
+        rows.append([_score(criterion, reading.get(criterion.key)) for criterion in CRITERIA])
     return np.array(rows, np.int8).reshape(-1, len(KEYS))
+
+
+def _score(criterion: Criterion, value: float | str | None) -> int:
+    if value is None or (not isinstance(value, str) and np.isnan(value)):
+        return NOT_SCORED
+    score = int(value) if value in criterion.words else criterion.parse(str(value))
+    return NOT_SCORED if score is None else score
 
 
 def _plain(text: str) -> str:

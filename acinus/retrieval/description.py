@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from acinus.arrays import FloatArray, Rgb
+from acinus.errors import AcinusError
 from acinus.morphology.features import FEATURE_NAMES, extract
 from acinus.retrieval.cases import Features
 from acinus.slides.field import Field
@@ -49,9 +50,11 @@ def describe(field: Field, segmentation: Segmentation, encoder: "Encoder | None"
     )
 
 
-def stack(descriptions: Sequence[Description], encoder: str) -> Features:
-    """One row each, with the embeddings that `encoder` made."""
-    own = {row: d.embedding for row, d in enumerate(descriptions) if d.encoder == encoder}
+def stack(descriptions: Sequence[Description], encoder: str | None = None) -> Features:
+    """One row each, with the embeddings that the version `encoder` made: by default, the one behind all."""
+    if encoder is None and len({description.encoder for description in descriptions}) > 1:
+        raise AcinusError("These images were not all described by the same encoder.")
+    own = {row: d.embedding for row, d in enumerate(descriptions) if encoder in (None, d.encoder)}
     embedding = np.full((len(descriptions), max(map(len, own.values()), default=0)), np.nan, np.float32)
     for row, values in own.items():
         embedding[row] = values

@@ -11,10 +11,13 @@ from acinus.retrieval import metrics
 from acinus.retrieval.cases import Cases
 from acinus.retrieval.criteria import BENIGN, NOT_SCORED
 from acinus.retrieval.metrics import TOP
-from acinus.retrieval.model import Model, References
+from acinus.retrieval.model import Model
 
 FOLDS = 10
 THRESHOLDS = range(9)  # the TMS from which a match counts as good
+
+# From a fold's library and its queries, which serve only to leave out what else is known of their patients.
+Fit = Callable[[Cases, Cases], Model]
 
 
 @dataclass
@@ -22,15 +25,12 @@ class Trial:
     """One ranker's answers to held-out queries, gathered fold by fold."""
 
     ranked: list[FloatArray] = field(default_factory=list)  # a query's true TMS to all references, as ordered
-    estimates: list[tuple[float, float, float, float]] = field(
-        default_factory=list
-    )  # truth, value, low, high
+    estimates: list[tuple[float, ...]] = field(default_factory=list)  # truth, value, low, high
     cancer: list[tuple[bool, float]] = field(default_factory=list)  # truth and posterior
     selected: list[int] = field(default_factory=list)  # the features of each fold's model
 
     @classmethod
-    def run(cls, cases: Cases, folds: Iterable[Mask], fit: Callable[[Cases, Cases], Model]) -> Self:
-        """`fit(library, queries)` gives a fold's model, using the queries only to leave them out."""
+    def run(cls, cases: Cases, folds: Iterable[Mask], fit: Fit) -> Self:
         trial = cls()
         for held_out in folds:
             library, queries = cases[~held_out], cases[held_out]
@@ -38,7 +38,7 @@ class Trial:
         return trial
 
     def ask(self, model: Model, library: Cases, queries: Cases) -> None:
-        references = References(model.points(library.features), library.scores)
+        references = model.references(library)
         # The same truth for every model that is asked about this library, whatever counts it has frozen.
         truth = library.tms.matrix(queries.scores, library.scores)
         self.selected += model.selected.tolist()
@@ -80,9 +80,8 @@ class Trial:
         if not self.estimates:
             return None
         truth, value, low, high = np.array(self.estimates).T
-        return float(np.abs(truth - value).mean()), float(
-            ((low <= truth + 1e-6) & (truth <= high + 1e-6)).mean()
-        )
+        held = (low <= truth + 1e-6) & (truth <= high + 1e-6)
+        return float(np.abs(truth - value).mean()), float(held.mean())
 
     def cancer_auc(self) -> float | None:
         cancer, posterior = np.array(self.cancer).reshape(-1, 2).T

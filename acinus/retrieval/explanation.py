@@ -14,6 +14,7 @@ from acinus.retrieval.space import Scaler
 # Averages and whole-sample measures: one for each quantity, and the ones that can be seen down a microscope.
 _PLAIN = np.flatnonzero(SIZE_FREE & [name.partition(".")[2] in ("", "mean") for name in FEATURE_NAMES])
 _NOTABLE = 0.4  # standard deviations of the library
+_MOST_ALIKE, _MOST_UNLIKE = 4, 2
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Measured:
 
 
 def measured_likeness(
-    scaler: Scaler, query: FloatArray, match: FloatArray, *, closest: int = 4, farthest: int = 2
+    scaler: Scaler, query: FloatArray, match: FloatArray
 ) -> tuple[list[Measured], list[Measured]]:
     """The features in which two images are most alike, above all where both are unusual; and most unlike."""
     varying = _PLAIN[np.isfinite(scaler.spread[_PLAIN])]
@@ -81,8 +82,8 @@ def measured_likeness(
         return Measured(name, describe(name), relation, float(query[column]), float(match[column]))
 
     levels = np.select([middle > _NOTABLE, middle < -_NOTABLE], ["high", "low"], "typical")
-    alike = [i for i in np.argsort(gap - 0.4 * np.abs(middle)) if gap[i] < 2 * _NOTABLE][:closest]
-    unlike = [i for i in np.argsort(-gap) if gap[i] >= 2 * _NOTABLE][:farthest]
+    alike = [i for i in np.argsort(gap - 0.4 * np.abs(middle)) if gap[i] < 2 * _NOTABLE][:_MOST_ALIKE]
+    unlike = [i for i in np.argsort(-gap) if gap[i] >= 2 * _NOTABLE][:_MOST_UNLIKE]
     return (
         [measured(i, f"{levels[i]} in both") for i in alike],
         [measured(i, f"{'higher' if b[i] > a[i] else 'lower'} in the match") for i in unlike],

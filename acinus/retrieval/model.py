@@ -8,7 +8,7 @@ import numpy as np
 
 from acinus.arrays import FloatArray, IntArray, Mask
 from acinus.retrieval.calibration import Calibration, Estimate
-from acinus.retrieval.cases import Features
+from acinus.retrieval.cases import Cases, Features
 from acinus.retrieval.criteria import Scores
 from acinus.retrieval.expectation import Expectation
 from acinus.retrieval.predictor import Predictor
@@ -66,6 +66,9 @@ class Model:
         if self.method is Method.PAPER:
             return self.space.morphology(features.morphology)[:, self.selected]
         return self.space.points(features)
+
+    def references(self, cases: Cases) -> References:
+        return References(self.points(cases.features), cases.scores)
 
     def expectation(self, posterior: FloatArray) -> Expectation:
         return Expectation(posterior, self.tms, self.benign_is_scored)

@@ -26,25 +26,26 @@ def is_whole_slide(box: Box, mpp: float) -> bool:
 
 def describe_region(slide: Slide, geometry: BaseGeometry, encoder: Encoder | None) -> Description:
     """What lies inside a shape, given in slide pixels, as if there were only glass around it."""
-    box = bounding_box(geometry)
-    check_size(box.width, box.height, mpp=slide.require_mpp())
-    field = slide.field(box)
-    segmentation = _inside(segment(field, stain=Stain.HE), geometry)
+    field, segmentation = _segmented(slide, bounding_box(geometry))
     rgb = np.where(rasterise(geometry, field.frame)[..., None], field.rgb, np.uint8(255))
-    return _describe_tissue(replace(field, rgb=rgb), segmentation, encoder)
+    return _describe_tissue(replace(field, rgb=rgb), _inside(segmentation, geometry), encoder)
 
 
-def describe_file(path: Path, *, mpp: float | None = None, encoder: Encoder | None) -> Description:
+def describe_file(path: str | Path, *, mpp: float | None = None, encoder: Encoder | None) -> Description:
     """An image as a whole; or, if that is too large, its most atypical square millimetre."""
     with open_slide(path, mpp=mpp) as slide:
-        whole = is_whole_slide(slide.box, slide.require_mpp())
-        boxes = [patch.box for patch in survey(slide)] if whole else [slide.box]
-        if not boxes:
+        if not is_whole_slide(slide.box, slide.require_mpp()):
+            return _describe_tissue(*_segmented(slide, slide.box), encoder)
+        if not (patches := survey(slide)):
             raise AcinusError("No tissue was found on the slide.")
-        check_size(boxes[0].width, boxes[0].height, mpp=slide.require_mpp())
-        parts = ((field, segment(field, stain=Stain.HE)) for field in map(slide.field, boxes))
-        field, segmentation = max(parts, key=lambda part: whole and atypia(part[1]))
-    return _describe_tissue(field, segmentation, encoder)
+        parts = (_segmented(slide, patch.box) for patch in patches)
+        return _describe_tissue(*max(parts, key=lambda part: atypia(part[1])), encoder)
+
+
+def _segmented(slide: Slide, box: Box) -> tuple[Field, Segmentation]:
+    check_size(box.width, box.height, mpp=slide.require_mpp())
+    field = slide.field(box)
+    return field, segment(field, stain=Stain.HE)
 
 
 def _describe_tissue(field: Field, segmentation: Segmentation, encoder: Encoder | None) -> Description:

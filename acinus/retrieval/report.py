@@ -1,19 +1,18 @@
 """A training run's cross-validation as plain data, and its comparison with the version in use."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
+from acinus.arrays import FloatArray
 from acinus.morphology.features import FEATURE_NAMES, describe
 from acinus.retrieval.cases import Cases, patient_folds
-from acinus.retrieval.evaluation import THRESHOLDS, Trial
+from acinus.retrieval.evaluation import THRESHOLDS, Fit, Trial
 from acinus.retrieval.metrics import TOP, binomial_p
 from acinus.retrieval.model import Model
 
-Fit = Callable[[Cases, Cases], Model]
 LEAST_NEW_PATIENTS = 5
 _COMPARISON_FOLDS = 5
 
@@ -32,10 +31,8 @@ def summarise(trial: Trial, neighbours: Trial) -> dict[str, Any]:
     good_matches = []
     for least in range(1, TOP + 1):
         for threshold in THRESHOLDS:
-            found, chance = (
-                trial.with_good_matches(least, threshold),
-                trial.chance_of_good_matches(least, threshold),
-            )
+            found = trial.with_good_matches(least, threshold)
+            chance = trial.chance_of_good_matches(least, threshold)
             good_matches.append(
                 {
                     "least": least,
@@ -60,7 +57,7 @@ def summarise(trial: Trial, neighbours: Trial) -> dict[str, Any]:
     }
 
 
-def _mean_and_sd(values: Any) -> list[float]:
+def _mean_and_sd(values: FloatArray) -> list[float]:
     return [float(values.mean()), float(values.std())]
 
 

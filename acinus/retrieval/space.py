@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from acinus.arrays import FloatArray, IntArray
+from acinus.errors import AcinusError
 from acinus.morphology.features import SIZE_FREE
 from acinus.retrieval.cases import Features, sample
 
@@ -25,7 +26,7 @@ class Scaler:
 
     @classmethod
     def fit(cls, values: FloatArray) -> Self:
-        values = values.astype(np.float32)
+        values = values[np.isfinite(values).all(axis=1)].astype(np.float32)
         mean, spread = values.mean(axis=0), values.std(axis=0)
         # What is constant in the library says nothing, whatever a query holds there.
         return cls(mean, np.where(spread > 1e-5 * np.abs(mean), spread, np.inf))
@@ -65,6 +66,8 @@ class Space:
         width = len(self.embedding.mean)
         embedding = np.zeros((len(features), width), np.float32)
         if width and features.embedding.size:
+            if features.embedding.shape[1] != width:
+                raise AcinusError("These images were described by another encoder than the model's.")
             embedding = self.embedding(features.embedding)
         return _vectors(self.morphology(features.morphology), embedding)
 

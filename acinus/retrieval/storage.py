@@ -5,20 +5,25 @@ from dataclasses import fields, is_dataclass
 from pathlib import Path
 from types import UnionType
 from typing import Any, get_args, get_type_hints
+from zipfile import BadZipFile
 
 import numpy as np
 
+from acinus.errors import AcinusError
 from acinus.retrieval.model import Model
 
 
-def save(model: Model, path: Path) -> None:
-    with path.open("wb") as file:
+def save(model: Model, path: str | Path) -> None:
+    with Path(path).open("wb") as file:
         np.savez(file, allow_pickle=False, **dict(_flatten(model, "")))
 
 
-def load(path: Path) -> Model:
-    with np.load(path, allow_pickle=False) as arrays:
-        return _build(Model, arrays, "")
+def load(path: str | Path) -> Model:
+    try:
+        with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            return _build(Model, arrays, "")
+    except (OSError, EOFError, ValueError, TypeError, BadZipFile) as error:
+        raise AcinusError("The retrieval model's file is missing or damaged, or holds no model.") from error
 
 
 def _flatten(part: Any, prefix: str) -> Iterator[tuple[str, Any]]:

@@ -19,9 +19,7 @@ from acinus.retrieval.svm import balanced_preferences, fit_svm
 from acinus.retrieval.tms import Tms
 
 LEAST_PATIENTS = 10
-MOST_CASES = (
-    2000  # the kernel's cost is cubic; every reference is searched, whether or not it was learnt from
-)
+MOST_CASES = 2000  # to learn from, as the kernel's cost is cubic; a search still covers every reference
 _MOST_IN_PAIRS = 500
 _MOST_FOR_SELECTION = 200
 _VERDICT_WEIGHT = 4  # preferences from TMS that one from a reader is worth
@@ -59,16 +57,23 @@ def train(
     tms: Tms | None = None,
 ) -> Model:
     """Fit everything to `cases`. Where they are a sample of a larger library, `tms` holds its counts."""
+    # A fold has fewer than LEAST_PATIENTS, so only what cannot be fitted at all is refused here.
+    if (patients := len(np.unique(cases.patients))) < 2:
+        check_enough(patients)
+    method, tms = Method(method), tms or cases.tms
+    cases = cases[sample(len(cases), MOST_CASES)]
     if method is Method.PAPER:
         cases = replace(cases, features=cases.features.without_embedding())
-    model = untrained(cases)
+    model = replace(untrained(cases), tms=tms)
+    if method is Method.NEAREST:
+        return model
+    judged = [verdicts.queries.patients, verdicts.matches.patients] if verdicts else []
     kernel = model.space.kernel(model.space.landmarks)
     predictor, posteriors = Predictor.fit(kernel, cases.scores, cases.patients)
     model = replace(
         model,
         method=method,
-        tms=tms or model.tms,
-        patients=np.unique([*cases.patients, *(verdicts.queries.patients if verdicts else [])]),
+        patients=np.unique(np.concatenate([cases.patients, *judged])),
         predictor=predictor,
         benign_is_scored=_benign_is_scored(cases.scores),
     )
@@ -79,13 +84,13 @@ def train(
     if method is Method.PAPER:
         scaled = model.space.morphology(cases.features.morphology)
         model = replace(model, selected=np.array(select_features(scaled, truth, cases.patients).features))
-    references = References(model.points(cases.features), cases.scores)
+    references = model.references(cases)
     queries = [Query(p, model.expectation(e)) for p, e in zip(references.points, posteriors, strict=True)]
 
     rows = _rows_from_tms(model, queries, references, truth)
     model = replace(model, weights=fit_svm(rows, penalty=PENALTY))
     if verdicts:
-        rows = np.vstack([rows, *_VERDICT_WEIGHT * [_rows_from_verdicts(model, verdicts, references)]])
+        rows = np.vstack([rows, *_VERDICT_WEIGHT * [_rows_from_verdicts(model, verdicts, cases)]])
         model = replace(model, weights=fit_svm(rows, penalty=PENALTY))
     return replace(model, calibration=_calibrate(model, queries, references, truth))
 
@@ -110,13 +115,14 @@ def _rows_from_tms(
     return (pairs[query, better] - pairs[query, worse]).astype(float)
 
 
-def _rows_from_verdicts(model: Model, verdicts: Verdicts, references: References) -> FloatArray:
+def _rows_from_verdicts(model: Model, verdicts: Verdicts, cases: Cases) -> FloatArray:
     """A better match should beat, and a worse one lose to, those that the query would otherwise be shown."""
-    judged = References(model.points(verdicts.matches.features), verdicts.matches.scores)
+    references, judged = model.references(cases), model.references(verdicts.matches)
     rows = []
     for index, patient in enumerate(verdicts.queries.patients):
         (query,) = model.queries(verdicts.queries.features[[index]], [patient])
-        rivals = references[best_first(model.affinity(query, references), TOP)]
+        affinity = np.where(cases.patients == patient, -np.inf, model.affinity(query, references))
+        rivals = references[best_first(affinity, TOP)]
         lead = model.pair_features(query, judged[np.array([index])]) - model.pair_features(query, rivals)
         rows.append(lead if verdicts.better[index] else -lead)
     return np.vstack(rows)

@@ -12,7 +12,7 @@ from acinus.errors import AcinusError
 from acinus.morphology.features import VERSION
 from acinus.retrieval import report, storage, training
 from acinus.retrieval.cases import Cases, Verdicts, patient_folds, sample
-from acinus.retrieval.evaluation import FOLDS, Trial
+from acinus.retrieval.evaluation import FOLDS, Fit, Trial
 from acinus.retrieval.model import Method, Model
 from acinus.retrieval.report import Comparison
 from acinus.retrieval.tms import Tms
@@ -95,7 +95,7 @@ def _fit_fold(library: Cases, queries: Cases, *, method: Method, verdicts: Verdi
     return training.train(library, method=method, verdicts=verdicts and verdicts.without(queries.patients))
 
 
-def _cross_validate(job: Running, cases: Cases, fit: report.Fit, doing: str) -> Trial:
+def _cross_validate(job: Running, cases: Cases, fit: Fit, doing: str) -> Trial:
     def folds() -> Iterator[Mask]:
         for done, held_out in enumerate(patient_folds(cases.patients, FOLDS)):
             job.report(done / FOLDS, f"{doing}: fold {done + 1} of {FOLDS}")
@@ -105,7 +105,7 @@ def _cross_validate(job: Running, cases: Cases, fit: report.Fit, doing: str) -> 
 
 
 def _compare(
-    job: Running, active: ModelVersion, ids: list[int], cases: Cases, fit: report.Fit, trial: Trial
+    job: Running, active: ModelVersion, ids: list[int], cases: Cases, fit: Fit, trial: Trial
 ) -> Comparison | None:
     """None if the active version can no longer rank these cases, so that any version is better."""
     with job.library.read() as db:

@@ -88,3 +88,14 @@ def test_tms_is_symmetric_bounded_and_nine_for_equal_readings(library):
     assert np.allclose(matrix, matrix.T)
     assert np.allclose(np.diag(matrix), 9)
     assert matrix.min() >= 0
+
+
+def test_rows_of_a_sheet_give_the_same_scores_as_numbers():
+    typed = {"case": "A", "gleason": "3+4", "clefts": "N/A", "nuclear_grade": 2.0, "gland_crowding": np.nan}
+    assert (score_rows([typed]) == score_rows([{"gleason": 7, "clefts": 0, "nuclear_grade": 2}])).all()
+
+
+@pytest.mark.parametrize("reading", [{"gleason": 3}, {"clefts": 5}, {"clefts": 1.5}, {"Gleason": 7}])
+def test_reading_that_no_form_could_give_is_refused(reading):
+    with pytest.raises(ScoreError):
+        score_rows([reading])

@@ -3,16 +3,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from acinus.retrieval import report, storage
+from acinus.errors import AcinusError
+from acinus.retrieval import report, storage, training
 from acinus.retrieval.cases import Verdicts, patient_folds
-from acinus.retrieval.criteria import BENIGN, NOT_SCORED
+from acinus.retrieval.criteria import BENIGN, NOT_SCORED, score_rows
 from acinus.retrieval.evaluation import Trial
 from acinus.retrieval.expectation import certain
 from acinus.retrieval.explanation import Agreement, agreement, measured_likeness, suggest
-from acinus.retrieval.model import Method, References
+from acinus.retrieval.model import Method
 from acinus.retrieval.predictor import Ridge
 from acinus.retrieval.search import search
-from acinus.retrieval.space import FOREIGN
+from acinus.retrieval.space import FOREIGN, Space
 from acinus.retrieval.training import TooFewCases, check_enough, train, untrained
 from acinus.synthetic.references import reference_cases
 
@@ -31,9 +32,7 @@ def asked(model, library=LIBRARY, queries=QUERIES):
 
 
 def find(model, query=0, **options):
-    references = References(model.points(LIBRARY.features), LIBRARY.scores)
-    options = {"count": 5, "eligible": np.ones(len(LIBRARY), bool)} | options
-    return search(model, model.queries(QUERIES.features[[query]])[0], references, **options)
+    return search(model, model.queries(QUERIES.features[[query]])[0], model.references(LIBRARY), **options)
 
 
 def test_training_beats_nearest_neighbours_which_beat_chance(model):
@@ -89,11 +88,11 @@ def test_grade_is_suggested_only_with_benign_references(model):
     library, queries = (reference_cases(n, seed=n, benign_share=0.3) for n in (80, 30))
     both = train(library)
     assert asked(both, library, queries).cancer_auc() > 0.95
-    references = References(both.points(library.features), library.scores)
+    references = both.references(library)
     (query, *_) = both.queries(queries[queries.scores[:, -1] == BENIGN].features)
     grade = suggest(both, query)["gleason"]
     assert (grade.score, sum(grade.posterior.values())) == (BENIGN, pytest.approx(1))
-    found = search(both, query, references, count=5, eligible=np.ones(80, bool))
+    found = search(both, query, references)
     assert library.scores[found.matches, -1].tolist() == [BENIGN] * 5
 
 
@@ -183,3 +182,78 @@ def test_explanation_names_the_feature_that_differs(model):
 def test_too_few_cases_says_how_many_more_are_needed():
     with pytest.raises(TooFewCases, match="3 more"):
         check_enough(7)
+
+
+def with_grades_alone(cases):
+    return replace(cases, scores=np.where(np.arange(9) == 8, cases.scores, NOT_SCORED).astype(np.int8))
+
+
+def test_library_of_grades_alone_does_not_favour_its_benign_cases():
+    model = train(with_grades_alone(reference_cases(60, benign_share=0.3)))
+    posterior = np.zeros((9, 11))
+    posterior[-1, [BENIGN, 7]] = 0.2, 0.8
+    expectation = model.expectation(posterior)
+    benign, seven = expectation.by_criterion(score_rows([{"gleason": BENIGN}, {"gleason": 7}])).sum(axis=1)
+    assert seven == pytest.approx(9 * (0.8 + 0.2 * model.tms.tables[-1, BENIGN, 7]))
+    assert benign < seven
+
+
+def test_criteria_scored_only_after_training_do_not_lower_the_estimate():
+    model = train(with_grades_alone(LIBRARY[:30]))
+    (query,) = model.queries(QUERIES.features[:1])
+    assert model.estimates(query, LIBRARY.scores) == model.estimates(query, with_grades_alone(LIBRARY).scores)
+
+
+def test_verdict_on_a_reference_is_not_set_against_the_reference_itself(model):
+    """Readers who confirm the best match agree with the ranker, and must not turn it against near images."""
+    references = model.references(LIBRARY)
+    best = [
+        search(model, *model.queries(LIBRARY.features[[row]], [row]), references, eligible=others).matches[0]
+        for row, others in enumerate(~np.eye(len(LIBRARY), dtype=bool))
+    ]
+    verdicts = Verdicts(LIBRARY, LIBRARY[best], np.ones(len(LIBRARY), bool))
+    rows = training._rows_from_verdicts(model, verdicts, LIBRARY)
+    assert (rows @ model.weights >= -1e-4).all()
+
+
+def test_large_library_is_learnt_from_a_sample_but_counted_whole(monkeypatch):
+    monkeypatch.setattr(training, "MOST_CASES", 20)
+    model = train(LIBRARY)
+    assert (len(model.space.landmarks), model.tms.counts[-1].sum()) == (20, 90)
+
+
+def test_method_can_be_named_by_its_word():
+    assert train(LIBRARY[:12], method="expected").method is Method.EXPECTED
+    assert train(LIBRARY[:12], method="nearest").predictor is None
+
+
+@pytest.mark.parametrize("count", [0, 1])
+def test_training_needs_patients_to_compare(count):
+    with pytest.raises(TooFewCases):
+        train(LIBRARY[:count], method=Method.PAPER)
+
+
+def test_one_image_without_an_embedding_does_not_cost_the_others_theirs():
+    embedding = LIBRARY.features.embedding.copy()
+    embedding[3] = np.nan
+    space = Space.fit(replace(LIBRARY.features, embedding=embedding), LIBRARY.patients)
+    assert np.isfinite(space.embedding.spread).all()
+
+
+def test_features_of_another_encoder_are_refused(model):
+    with pytest.raises(AcinusError, match="another encoder"):
+        model.queries(reference_cases(1, embedding_width=5).features)
+
+
+def test_file_that_is_no_model_is_refused(tmp_path):
+    (tmp_path / "text.npz").write_text("not a model")
+    np.savez(tmp_path / "other.npz", weights=[1])
+    for name in ("text.npz", "other.npz", "absent.npz"):
+        with pytest.raises(AcinusError, match="model"):
+            storage.load(str(tmp_path / name))
+
+
+@pytest.mark.parametrize("weights", [np.zeros(9), np.ones(8), np.full(9, np.nan)])
+def test_weights_that_say_nothing_are_refused(model, weights):
+    with pytest.raises(AcinusError, match="weight"):
+        find(model, weights=weights)
