@@ -4,6 +4,7 @@ import dataclasses
 import json
 import math
 import os
+import re
 import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -26,6 +27,10 @@ MAX_COORDINATE = 1e8
 MAX_CROSSINGS = 200_000
 EXCLUSION_CLASS = "Ignore*"  # QuPath's own class for what is to be left out
 FORMATS = "Acinus reads QuPath GeoJSON, ASAP XML and ImageScope XML."
+_NOT_UNICODE = f"This is not a text file in UTF-8 or UTF-16. {FORMATS}"
+_SHAPES = ("polygon", "linestring", "point", "geometrycollection")
+# What QuPath finds by itself is no region that a person chose. Older versions say "PathCellObject".
+_NOT_DRAWN = re.compile(r"(path)?(cell|detection|tile|tmacore)(object)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ class Annotation:
 
 
 def read_annotations(path: str | os.PathLike[str], *, origin: tuple[int, int] = (0, 0)) -> list[Annotation]:
-    """The areas in an annotation file. Points, lines and QuPath's detected cells are left out.
+    """The areas in an annotation file. Points, lines and QuPath's cells and TMA cores are left out.
 
     `origin` is the slide's `source.origin`: ASAP counts from a MIRAX slide's glass, not from its scan.
     """
@@ -63,21 +68,13 @@ def parse_annotations(data: bytes, *, origin: tuple[int, int] = (0, 0)) -> list[
         # A NaN is refused below, by name.
         with np.errstate(invalid="ignore"):
             is_xml = data.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<")
-            found = list(
-                _from_xml(ElementTree.fromstring(data), origin) if is_xml else _from_json(json.loads(data))
-            )
-    except DefusedXmlException:
-        raise AnnotationError(
-            "The XML defines entities, which annotation files never do, so it was not read."
-        ) from None
+            found = list(_from_xml(_xml(data), origin) if is_xml else _from_json(json.loads(data)))
     except json.JSONDecodeError as error:
         raise AnnotationError(
             f"This is not valid GeoJSON (line {error.lineno}: {error.msg}). {FORMATS}"
         ) from None
-    except ElementTree.ParseError as error:
-        raise AnnotationError(f"This is not valid XML ({error}). {FORMATS}") from None
     except UnicodeError:
-        raise AnnotationError(f"This is not a text file in UTF-8 or UTF-16. {FORMATS}") from None
+        raise AnnotationError(_NOT_UNICODE) from None
     except RecursionError:
         raise AnnotationError("The annotation file is nested too deeply.") from None
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError, shapely.errors.ShapelyError):
@@ -110,8 +107,9 @@ def _checked_area(geometry: BaseGeometry) -> BaseGeometry:
     """`area_of` for a shape from outside, whose mending could otherwise fail or take hours."""
     if not (np.abs(shapely.get_coordinates(geometry)) < MAX_COORDINATE).all():
         raise AnnotationError("A shape has a coordinate that is not a number, or is far outside any slide.")
-    if not geometry.is_valid:
-        # Mending costs more with each crossing. Strokes whose boxes overlap bound their number.
+    if isinstance(geometry, shapely.GeometryCollection) or not geometry.is_valid:
+        # Mending and merging cost more with each crossing.
+        # Strokes whose boxes overlap bound their number.
         points = shapely.get_coordinates(geometry)
         strokes = shapely.linestrings(np.stack([points[:-1], points[1:]], axis=1))
         tree, overlaps = shapely.STRtree(strokes), 0
@@ -136,14 +134,7 @@ def _from_json(node: Any) -> Iterator[Annotation]:
     elif node["geometry"] is not None:
         properties = {key.lower(): value for key, value in (node.get("properties") or {}).items()}
         kind = properties.get("objecttype") or properties.get("object_type") or node.get("id")
-        if kind not in (
-            "cell",
-            "detection",
-            "tile",
-            "PathCellObject",
-            "PathDetectionObject",
-            "PathTileObject",
-        ):
+        if not _NOT_DRAWN.fullmatch(str(kind)):
             label = properties.get("classification") or ""
             if isinstance(label, dict):
                 label = label.get("name") or ": ".join(label.get("names", []))
@@ -151,14 +142,22 @@ def _from_json(node: Any) -> Iterator[Annotation]:
 
 
 def _geometry(node: dict[str, Any]) -> BaseGeometry:
-    if node["type"].lower().removeprefix("multi") not in (
-        "polygon",
-        "linestring",
-        "point",
-        "geometrycollection",
-    ):
+    if node["type"].lower().removeprefix("multi") not in _SHAPES:
         raise AnnotationError(f"A shape has the type {node['type'][:30]!r}, which GeoJSON doesn't have.")
     return _checked_area(shape(node))
+
+
+def _xml(data: bytes) -> Element:
+    try:
+        return ElementTree.fromstring(data)
+    except DefusedXmlException:
+        raise AnnotationError(
+            "The XML defines entities, which annotation files never do, so it was not read."
+        ) from None
+    except ElementTree.ParseError as error:
+        raise AnnotationError(f"This is not valid XML ({error}). {FORMATS}") from None
+    except (ValueError, LookupError):  # it declares an encoding that the parser lacks
+        raise AnnotationError(_NOT_UNICODE) from None
 
 
 def _from_xml(root: Element, origin: tuple[int, int]) -> Iterator[Annotation]:

@@ -23,13 +23,17 @@ def full_scale(samples: NDArray[Any]) -> float:
     """The value that means white.
 
     Cameras put 10, 12 or 14 bits in 16-bit files without saying so. A brightfield image has something near
-    white in it, so its brightest sample gives the depth.
+    white in it, so its brightest samples, hot pixels apart, give the depth.
     """
     if samples.dtype == np.uint8:
         return 255
-    brightest = float(samples.max())
-    depths = (0, 8, 10, 12, 14) if samples.dtype.kind == "f" else (8, 10, 12, 14)
-    return next((top for bits in depths if brightest <= (top := max(2**bits - 1, 1))), 65535)
+    step = 1 + min(samples.shape[:2]) // 1000
+    some = samples[::step, ::step].astype(np.float32)
+    lit = some[np.isfinite(some) & (some > 0)]
+    brightest = np.percentile(lit, 99.9) if lit.size else 0
+    if samples.dtype.kind == "f" and brightest <= 2:  # correcting the illumination leaves glass around 1
+        return 1
+    return next((2**bits - 1 for bits in (8, 10, 12, 14) if brightest < 2**bits), 65535)
 
 
 def to_rgb(samples: NDArray[Any], *, white: float | None = None) -> Rgb:

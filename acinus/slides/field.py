@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from acinus.arrays import FloatArray, Rgb
+from acinus.slides.errors import SlideError
+from acinus.slides.scale import checked_mpp
 
 
 class Box(NamedTuple):
@@ -58,7 +61,12 @@ class Field:
     frame: Frame
 
     @classmethod
-    def from_array(cls, rgb: Rgb, *, mpp: float) -> Self:
-        """An array as a slide of its own."""
-        height, width = rgb.shape[:2]
-        return cls(rgb, Frame(Box(0, 0, width, height), (height, width), mpp))
+    def from_array(cls, image: ArrayLike, *, mpp: float) -> Self:
+        """RGB or RGBA samples of any depth, or a Pillow image, as a slide of its own."""
+        from acinus.slides.colour import to_rgb  # whoever needs only a Box loads no image library
+
+        samples = np.asarray(image)
+        if samples.ndim not in (2, 3) or not samples.size or np.atleast_3d(samples).shape[2] > 4:
+            raise SlideError(f"An image must have the shape (height, width, 3), not {samples.shape}.")
+        height, width = samples.shape[:2]
+        return cls(to_rgb(samples), Frame(Box(0, 0, width, height), (height, width), checked_mpp(mpp)))

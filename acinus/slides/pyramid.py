@@ -3,16 +3,13 @@
 import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from acinus.slides.field import Box
 from acinus.slides.formats.detect import decoding, open_source
+from acinus.slides.formats.streaming import TILE_SIDE, tile_array, tile_flat_image
+from acinus.slides.reader import Slide
 from acinus.slides.source import MAX_PIXELS_IN_MEMORY
 
-if TYPE_CHECKING:
-    from acinus.slides.reader import Slide
-
-TILE_SIDE = 256
 MAX_PIXELS_WITHOUT_PYRAMID = 25_000_000
 FIRST_REDUCTION = 4
 
@@ -25,8 +22,6 @@ def needs_pyramid(path: Path) -> bool:
 
 def write_pyramid(path: Path, pyramid: Path) -> None:
     """Write the levels that an image lacks, for `open_slide` to use."""
-    from acinus.slides.reader import Slide  # the reader needs this module for images too large for memory
-
     with closing(open_source(path)) as source:
         finest = source.levels[0]
         if not source.flat:
@@ -34,32 +29,11 @@ def write_pyramid(path: Path, pyramid: Path) -> None:
         elif finest.width * finest.height > MAX_PIXELS_IN_MEMORY:
             tile_flat_image(path, pyramid)
         else:  # libvips knows fewer kinds of file than the reader does
-            import pyvips
-
             with decoding():
-                rgb = finest.read(Box(0, 0, finest.width, finest.height))
-                _save(pyvips.Image.new_from_array(rgb, interpretation="srgb"), pyramid)
+                tile_array(finest.read(Box(0, 0, finest.width, finest.height)), pyramid)
 
 
-def tile_flat_image(path: Path, pyramid: Path) -> None:
-    """Stream an image into a tiled, pyramidal TIFF, upright and without loss."""
-    import pyvips
-
-    with decoding():
-        image = pyvips.Image.new_from_file(path, access="sequential", fail_on="truncated")
-        if image.get_typeof("orientation") and image.get("orientation") != 1:
-            image = pyvips.Image.new_from_file(
-                path, fail_on="truncated"
-            ).autorot()  # libvips spools it to disk
-        _save(image, pyramid)
-
-
-def _save(image: Any, pyramid: Path) -> None:
-    tiles = {"tile": True, "tile_width": TILE_SIDE, "tile_height": TILE_SIDE}
-    image.tiffsave(pyramid, pyramid=True, bigtiff=True, compression="deflate", level=1, keep="icc", **tiles)
-
-
-def _write_reduced_levels(slide: "Slide", pyramid: Path) -> None:
+def _write_reduced_levels(slide: Slide, pyramid: Path) -> None:
     """Write the levels below a tiled slide's coarsest."""
     import tifffile
 

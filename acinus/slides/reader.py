@@ -21,6 +21,7 @@ from acinus.slides.colour import display_transform, require_brightfield, whiten_
 from acinus.slides.errors import DamagedError, ScaleError, SlideError
 from acinus.slides.field import Box, Field, Frame
 from acinus.slides.formats.detect import decoding, kind_of, open_source
+from acinus.slides.formats.streaming import tile_flat_image
 from acinus.slides.scale import ScaleSource, believed_mpp, checked_mpp, why_no_scale
 from acinus.slides.source import MAX_PIXELS_IN_MEMORY, MAX_SIDE, Level, Source, crop, white
 from acinus.tissue.result import WORKING_MPP
@@ -39,11 +40,15 @@ class Slide:
         self.source = source
         self.width, self.height = source.levels[0].width, source.levels[0].height
         self.box = Box(0, 0, self.width, self.height)
-        self.mpp = believed_mpp(source.mpp) if mpp is None else checked_mpp(mpp)
-        self.mpp_source = (
-            None if self.mpp is None else ScaleSource.FILE if mpp is None else ScaleSource.ENTERED
-        )
+        self.mpp = believed_mpp(source.mpp)
+        self.mpp_source = ScaleSource.FILE if self.mpp else None
+        if mpp is not None:
+            self.mpp, self.mpp_source = checked_mpp(mpp), ScaleSource.ENTERED
         self._resources = resources.pop_all()
+
+    def __repr__(self) -> str:
+        scale = f"{self.mpp:.3g} µm/px" if self.mpp else "no scale"
+        return f"<Slide: {self.source.format}, {self.width:,} × {self.height:,} pixels, {scale}>"
 
     def __enter__(self) -> Self:
         return self
@@ -56,16 +61,17 @@ class Slide:
 
     def require_mpp(self) -> float:
         if self.mpp is None:
-            self.thumbnail(
-                256
-            )  # no scale would mend a damaged or fluorescent image, so that cause comes first
+            # No scale would mend a damaged or fluorescent image, so that cause comes first.
+            self.thumbnail(256)
             raise ScaleError(why_no_scale(self.source.mpp))
         return self.mpp
 
     def field(self, box: Box | None = None, *, mpp: float = WORKING_MPP) -> Field:
         """A box, by default everything, resampled to `mpp` microns a pixel for analysis."""
         box = box or self.box
-        zoom = self.require_mpp() / mpp
+        if min(box.width, box.height) <= 0:
+            raise SlideError("A box is x, y, width and height, and the last two must be above 0.")
+        zoom = self.require_mpp() / checked_mpp(mpp)
         if zoom > MAX_ENLARGEMENT:
             raise ScaleError(
                 f"At {self.mpp:.3g} µm/px the image is too coarse to analyse: "
@@ -158,8 +164,6 @@ def open_slide(
                 f"A side of the image is empty, or longer than the limit of {MAX_SIDE:,} pixels."
             )
         if pyramid is None and source.flat and finest.width * finest.height > MAX_PIXELS_IN_MEMORY:
-            from acinus.slides.pyramid import tile_flat_image
-
             tile_flat_image(path, pyramid := scratch() / "pyramid.tif")
         if pyramid is not None:
             added = open_source(pyramid)

@@ -102,9 +102,8 @@ def _squares(slide: Slide, side_um: float) -> Iterator[Box]:
 
 def _window(frame: Frame, box: Box) -> tuple[slice, slice]:
     (left, top), (right, bottom) = frame.from_slide(np.array([box[:2], np.add(box[:2], box[2:])], float))
-    return slice(int(top), max(int(top) + 1, round(bottom))), slice(
-        int(left), max(int(left) + 1, round(right))
-    )
+    row, column = int(top), int(left)
+    return slice(row, max(row + 1, round(bottom))), slice(column, max(column + 1, round(right)))
 
 
 def _overview(slide: Slide, frame: Frame) -> Rgb:

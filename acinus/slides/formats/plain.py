@@ -2,7 +2,9 @@
 
 import functools
 import importlib
+import struct
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -33,7 +35,8 @@ def open_plain(path: Path, kind: str) -> Source:
         streamable = kind in ("JPEG", "PNG") and not (info.get("progressive") or info.get("interlace"))
         refuse_pixel_bomb(path, *size, streamable=streamable)
         exif = Image.Exif()
-        exif.load(info.get("exif", b""))
+        with suppress(SyntaxError, struct.error):  # tools that anonymise a picture may blank its EXIF data
+            exif.load(info.get("exif", b""))
         orientation = exif.get(ExifTags.Base.Orientation, 1)
         if kind == "JPEG" and image.mode == "RGB":
             levels = [

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import math
 import re
 import threading
 from collections.abc import Callable
@@ -26,6 +27,7 @@ logging.getLogger("tifffile").disabled = True
 
 Samples = NDArray[Any]
 Photometric = tifffile.PHOTOMETRIC
+OPACITY = ((tifffile.EXTRASAMPLE.ASSOCALPHA,), (tifffile.EXTRASAMPLE.UNASSALPHA,))
 MAX_TILE_PIXELS = 8192 * 8192
 TILE_CACHE_PIXELS = 2_000_000
 MICRONS = {
@@ -98,10 +100,7 @@ class _Planes:
         self.lock = lock
         self.pages = [series.pages[0]]
         if key.samplesperpixel == 1 and key.photometric != Photometric.PALETTE:
-            channels = series.shape[series.axes.index("C")] if "C" in series.axes else 1
-            if channels != 3 or len(series.pages) != 3:
-                raise SlideError(GREYSCALE if channels == 1 else FLUORESCENCE)
-            self.pages = list(series.pages)
+            self.pages = _colour_pages(series)
         for page in self.pages:
             _require_whole(page)
         self.tile_size: tuple[int, int] = (
@@ -155,6 +154,17 @@ class _Planes:
             return page.parent.filehandle.read(page.databytecounts[index])
 
 
+def _colour_pages(series: Any) -> list[Any]:
+    """The red, green and blue pages of the first focal plane."""
+    if "C" not in series.axes:
+        raise SlideError(GREYSCALE)
+    axis = series.axes.index("C")
+    if series.shape[axis] != 3:
+        raise SlideError(FLUORESCENCE)
+    apart = math.prod(series.shape[axis + 1 : -2])
+    return [series.pages[channel * apart] for channel in range(3)]
+
+
 def _converter(page: Any, coarsest: _Planes) -> Callable[[Samples], Rgb]:
     if page.photometric == Photometric.PALETTE:
         palette = to_rgb(page.colormap.T[np.newaxis])[0]
@@ -167,8 +177,10 @@ def _converter(page: Any, coarsest: _Planes) -> Callable[[Samples], Rgb]:
     jpeg = page.compression in (tifffile.COMPRESSION.JPEG, tifffile.COMPRESSION.OJPEG)
     if page.photometric not in (Photometric.RGB, Photometric.MINISBLACK) and not jpeg:
         raise SlideError("The TIFF is in a colour space other than RGB, CMYK or a palette. Export it as RGB.")
+    # A further channel is opacity only if it says so: editors also keep selections there.
+    channels = 4 if page.extrasamples[:1] in OPACITY else 3
     if page.dtype == np.uint8:
-        return to_rgb
+        return lambda samples: to_rgb(samples[..., :channels])
 
     @functools.cache
     def white() -> float:
@@ -177,7 +189,7 @@ def _converter(page: Any, coarsest: _Planes) -> Callable[[Samples], Rgb]:
         found = (coarsest.samples(index % coarsest.columns, index // coarsest.columns) for index in spread)
         return max((full_scale(samples[..., :3]) for samples in found if samples is not None), default=255)
 
-    return lambda samples: to_rgb(samples, white=white())
+    return lambda samples: to_rgb(samples[..., :channels], white=white())
 
 
 def _require_whole(page: Any) -> None:

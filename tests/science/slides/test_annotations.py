@@ -19,6 +19,11 @@ FAR = [[x + 20, y] for x, y in SQUARE]
 BOW_TIE = [[0, 0], [10, 10], [10, 0], [0, 10], [0, 0]]
 
 
+LATTICE = [
+    shapely.box(*ends) for at in range(0, 900, 3) for ends in [(at, 0, at + 1, 900), (0, at, 900, at + 1)]
+]
+
+
 def polygon(*rings):
     return {"type": "Polygon", "coordinates": list(rings)}
 
@@ -49,6 +54,7 @@ def areas(document):
         ),
         ([feature(polygon(SQUARE)), feature(polygon(HOLE)), feature(None)], [100, 4]),
         ([feature(polygon(SQUARE)), feature(polygon(HOLE), objectType="cell")], [100]),
+        ([feature(polygon(SQUARE), objectType="tmaCore"), feature(polygon(HOLE))], [4]),
         (
             {"type": "FeatureCollection", "features": [feature(polygon([[*point, 0] for point in SQUARE]))]},
             [100],
@@ -104,6 +110,8 @@ def test_imagescope_layer_of_negative_regions_alone_excludes():
         ('{"shapes": []}', "not GeoJSON"),
         ("<svg/>", "not an annotation file"),
         ("<Annotations>", "not valid XML"),
+        ('<?xml version="1.0" encoding="Shift_JIS"?><Annotations/>', "UTF-8"),
+        (shapely.to_geojson(shapely.GeometryCollection(LATTICE)), "crosses itself too many times"),
         (asap(SQUARE, "PointSet"), "no annotated areas"),
         (asap([(0, 0), ("nan", 1), (2, 2)]), "malformed"),
         (json.dumps(polygon([[0, 0], [math.inf, 0], [1, 1]])), "not a number"),

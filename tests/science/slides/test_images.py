@@ -7,9 +7,10 @@ import pytest
 import tifffile
 from PIL import Image, ImageOps
 
-from acinus.slides import pyramid, reader
+from acinus.slides import reader
 from acinus.slides.errors import DamagedError, ScaleError, SlideError
-from acinus.slides.field import Box
+from acinus.slides.field import Box, Field
+from acinus.slides.formats.streaming import tile_flat_image
 from acinus.slides.reader import open_slide
 from tests.support.slide_files import PINK, difference, encoded, swapping_profile, tissue
 
@@ -25,7 +26,31 @@ def pixels(path, **options):
         return slide.field().rgb
 
 
+def with_one_pixel(samples, value):
+    samples = samples.copy()
+    samples[200, 200] = value
+    return samples
+
+
 SAME_PICTURE = {
+    "12-bit TIFF with a hot pixel": lambda path: tifffile.imwrite(path, with_one_pixel(WIDE * 16, 65535)),
+    "float TIFF with a NaN": lambda path: tifffile.imwrite(
+        path, with_one_pixel(RGB / 255, np.nan), photometric="rgb"
+    ),
+    "float TIFF a little over white": lambda path: tifffile.imwrite(path, RGB / 254.5, photometric="rgb"),
+    "TIFF with a fourth channel that is not opacity": lambda path: tifffile.imwrite(
+        path, np.dstack([RGB, 0 * RGB[..., 0]]), photometric="rgb", extrasamples=["unspecified"]
+    ),
+    "JPEG with wiped EXIF": lambda path: path.write_bytes(
+        encoded(RGB, "JPEG", quality=100, exif=b"Exif" + bytes(40))
+    ),
+    "OME-TIFF with focal planes": lambda path: tifffile.imwrite(
+        path,
+        np.stack([PLANES, ~PLANES], axis=1),
+        ome=True,
+        photometric="minisblack",
+        metadata={"axes": "CZYX"},
+    ),
     "16-bit PNG": lambda path: path.write_bytes(imagecodecs.png_encode(WIDE * 257)),
     "12-bit PNG": lambda path: path.write_bytes(
         imagecodecs.png_encode((RGB * (4095 / 255)).astype(np.uint16))
@@ -141,7 +166,7 @@ def test_exif_orientation_turns_pixels_boxes_and_pyramid_alike(kind, orientation
     image.save(
         path := tmp_path / "a", kind, exif=image.getexif(), **({"quality": 100} if kind == "JPEG" else {})
     )
-    pyramid.tile_flat_image(path, tmp_path / "pyramid.tif")
+    tile_flat_image(path, tmp_path / "pyramid.tif")
     for tiled in (None, tmp_path / "pyramid.tif"):
         with open_slide(path, pyramid=tiled) as slide:
             assert difference(slide.read(Box(20, 60, 100, 150), (100, 150)), upright[60:210, 20:120]) < 1.5
@@ -190,3 +215,28 @@ def test_reading_in_blocks_gives_the_picture_of_reading_at_once(tmp_path, monkey
     monkeypatch.setattr(reader, "BLOCK_SIDE", 100)
     with open_slide(tmp_path / "a") as slide:
         assert difference(slide.thumbnail(96), cv2.resize(RGB, (96, 64), interpolation=cv2.INTER_AREA)) < 0.1
+
+
+@pytest.mark.parametrize(
+    "image",
+    [RGB / 255, WIDE * 257, np.dstack([RGB, np.full_like(GREY, 255)]), Image.fromarray(RGB)],
+    ids=["float", "16-bit", "RGBA", "Pillow"],
+)
+def test_array_of_any_depth_gives_the_field_of_8_bit_rgb(image):
+    assert difference(Field.from_array(image, mpp=0.5).rgb, RGB) == 0
+
+
+@pytest.mark.parametrize(
+    ("image", "mpp", "cause"),
+    [(GREY, 0.5, "greyscale"), (PLANES, 0.5, "shape"), (RGB[:0], 0.5, "shape"), (RGB, 0, "not possible")],
+    ids=["grey", "planes", "empty", "no scale"],
+)
+def test_unusable_array_is_refused_by_its_cause(image, mpp, cause):
+    with pytest.raises(SlideError, match=cause):
+        Field.from_array(image, mpp=mpp)
+
+
+def test_box_without_area_is_refused(tmp_path):
+    (tmp_path / "a").write_bytes(encoded(RGB))
+    with open_slide(tmp_path / "a", mpp=0.5) as slide, pytest.raises(SlideError, match="width and height"):
+        slide.field(Box(50, 50, -20, 20))
