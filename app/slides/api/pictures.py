@@ -10,10 +10,10 @@ from acinus.slides.field import Box
 from acinus.slides.source import MAX_SIDE
 from app.db import LARGEST_ID
 from app.library import Library
-from app.slides import pictures, service
+from app.slides import pictures, service, signals
 from app.slides.overlays import Layer
 from app.slides.tables import Analysis, Slide
-from app.web.dependencies import CurrentLibrary
+from app.web.dependencies import CurrentLibrary, Viewer
 
 router = APIRouter(tags=["pictures"])
 
@@ -85,6 +85,7 @@ def get_overlay(
     zoom: Annotated[int, Path(ge=-2, le=20)],
     column: Index,
     row: Index,
+    by: Viewer,
     library: CurrentLibrary,
     analysis: Annotated[
         int | None, Query(ge=1, le=LARGEST_ID, description="By default, all of the slide's.")
@@ -99,5 +100,7 @@ def get_overlay(
     box = pictures.tile_box(zoom, column, row).intersection(slide.box) or slide.box
     with library.read() as db:
         found = db.scalars(query.where(Analysis.overlaps(box))).all()
-    picture = pictures.overlay(library, slide, found, layer, zoom, column, row)
-    return _respond(picture, "image/png", lasting=bool(analysis) and v == slide.version)
+        withheld = set().union(*signals.withheld.send(db, by, [one.id for one in found]))
+    shown = [one for one in found if one.id not in withheld]
+    picture = pictures.overlay(library, slide, shown, layer, zoom, column, row)
+    return _respond(picture, "image/png", lasting=bool(analysis) and not withheld and v == slide.version)

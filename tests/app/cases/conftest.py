@@ -1,7 +1,6 @@
 import pytest
 from sqlalchemy import select
 
-from app.storage import files
 from app.storage.tables import StoredFile
 
 
@@ -10,7 +9,7 @@ def stored_files(library):
     """Gives the names of the library's files, which must be exactly those on the disk."""
 
     def names():
-        root = files.root(library)
+        root = library.files_folder
         on_disk = {path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_file()}
         with library.read() as db:
             assert set(db.scalars(select(StoredFile.name))) == on_disk

@@ -101,7 +101,7 @@ def test_the_browser_previews_a_sheet_until_it_can_be_imported_whole(
     assert [(each["row"], each["column"]) for each in pathologist.get(address).json()["problems"]] == [
         (3, "image")
     ]
-    assert "No image of this name" in pathologist.get(address.removeprefix("/api/v1")).text
+    assert "has not been uploaded" in pathologist.get(address.removeprefix("/api/v1")).text
     assert pathologist.post(f"{address}/confirm").status_code == 422
     assert not listed()
 
