@@ -88,7 +88,8 @@ class Evaluation:
     spots: int
     qsp: Errors
     qss: Errors
-    curve: list[Acceptance]  # of the spots that no other rule flags, which are those really accepted
+    clear_spots: int  # those that no rule but entropy flags, so that a threshold can accept them
+    curve: list[Acceptance]  # of the clear spots
     entropy_curve: list[Acceptance]  # of all spots, as in the paper
     cutoffs: list[CutoffErrors]
     unflagged_share: float
@@ -121,6 +122,7 @@ def evaluate(examples: Sequence[Example], scores: Sequence[Score], policy: Polic
         spots=len(examples),
         qsp=errors(truth[:, 0], predicted[:, 0], weights, ranks=QSP_RANKS),
         qss=errors(truth[:, 1], predicted[:, 1], weights, ranks=QSS_RANKS),
+        clear_spots=int(clear.sum()),
         curve=_curve(entropy[clear], missed[clear], shares[clear]),
         entropy_curve=_curve(entropy, missed, shares),
         cutoffs=[_at_cutoff(examples, scores, cutoff) for cutoff in (0, *policy.cutoffs_percent)],
@@ -131,7 +133,7 @@ def evaluate(examples: Sequence[Example], scores: Sequence[Score], policy: Polic
 
 def threshold_for(target_error: float, curve: Sequence[Acceptance], *, spots: int) -> float:
     """The highest entropy at which both errors meet the target, or 0. Few spots keep the default."""
-    if spots < FEWEST_FOR_THRESHOLD or not curve:
+    if spots < FEWEST_FOR_THRESHOLD:
         return DEFAULT_THRESHOLD_BITS
     return max((at.bits for at in curve if max(at.qsp_error, at.qss_error) <= target_error), default=0.0)
 

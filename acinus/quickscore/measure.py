@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 FEWEST_SCORABLE = 20
 CLICK_SLACK_UM = 1.5
 FAINT_DAB = 0.08
+# A nucleus with an eighth of the darkest ones' density may be stained: weak ones have about a fifth.
+LEAST_SHARE_OF_DARKEST, SHARE_THAT_SETS_STRENGTH = 1 / 8, 1 / 3
 
 
 class Call(StrEnum):
@@ -101,7 +103,7 @@ def measure(
         moderate=moderate,
         strong=strong,
         borderline=int((chosen.counted & chosen.borderline).sum()),
-        strength_dab=strength(dab, nuclei=count),
+        strength_dab=strength(chosen.dab[chosen.counted], chosen.positive[chosen.counted]),
         left_out=int((chosen.inside & ~chosen.counted).sum()),
         untyped=chosen.untyped,
         flags=(*few, *(flag for flag in flags if flag != QualityFlag.FEW_NUCLEI)),
@@ -129,18 +131,24 @@ def select(
         counted = others
     for row, call in calls.items():
         counted[row], positive[row], borderline[row] = call != Call.IGNORED, call == Call.POSITIVE, False
+        dab[row] *= positive[row]  # whatever darkens a nucleus that a person calls negative is no stain
     return Selection(xy, dab, inside, counted & inside, positive, borderline, untyped)
 
 
-def strength(positive_dab: FloatArray, *, nuclei: int) -> float:
+def strength(dab: FloatArray, positive: Mask) -> float:
     """The mean DAB density of the positive nuclei, held up so that a darker stain never gives less.
 
     A darker stain turns faint nuclei positive, and they would pull a plain mean down. So this is the largest
     mean that any lighter stain of the same nuclei would show: that of the k darkest, lightened until the next
-    one is no longer positive. k is at least 3 and 1% of all nuclei, so that specks don't set the strength.
+    one is no longer positive. So that specks or one normal duct don't set the strength, k is at least 3,
+    1% of all nuclei, and a third of those that may be stained. No such bound moves as the stain darkens.
     """
-    fewest = max(3, math.ceil(nuclei / 100))
-    darkest_first = np.pad(-np.sort(-positive_dab), (0, max(fewest - len(positive_dab), 0)))
+    if not positive.any():
+        return 0.0
+    fewest = max(3, math.ceil(len(dab) / 100))
+    may_be_stained = dab >= LEAST_SHARE_OF_DARKEST * np.sort(dab)[-fewest:].mean()
+    fewest = max(fewest, math.ceil(SHARE_THAT_SETS_STRENGTH * may_be_stained.sum()))
+    darkest_first = np.pad(-np.sort(-dab[positive]), (0, max(fewest - positive.sum(), 0)))
     means = np.cumsum(darkest_first) / np.arange(1, len(darkest_first) + 1)
     lightening = WEAK_DAB / np.maximum(np.append(darkest_first[1:], 0), WEAK_DAB)
     return float((means * lightening)[fewest - 1 :].max())

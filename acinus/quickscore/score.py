@@ -17,6 +17,8 @@ from acinus.quickscore.model import DETECTOR_SD, NONE_BELOW_PERCENT, Model, perc
 DEFAULT_THRESHOLD_BITS = 1.2
 # Among this many other cells, a few "epithelial" ones are as likely to be mistyped.
 LEAST_EPITHELIAL_SHARE = 0.05
+# Ranks between the spot's strength and the mean of its positive nuclei's.
+UNEVEN_STRENGTH = 0.8
 PRIOR = "prior"
 
 
@@ -110,7 +112,10 @@ def from_posteriors(
     reasons = []
     if (entropy := max(qsp_entropy, qss_entropy)) > policy.threshold_bits:
         reasons.append(f"entropy {entropy:.2f} bits")
-    reasons += [f"near the {cutoff:g}% cut-off" for cutoff in policy.cutoffs_percent if low < cutoff <= high]
+    crossed = "near the {:g}% cut-off" if percent else "too few nuclei to rule out {:g}%"
+    reasons += [crossed.format(cutoff) for cutoff in policy.cutoffs_percent if low < cutoff <= high]
+    if qsp and _is_uneven(measurement):
+        reasons.append("uneven strength")
     if qsp == 0 and percent + measurement.borderline * each >= NONE_BELOW_PERCENT:
         reasons.append("faint staining in a spot scored 0")
     if measurement.untyped:
@@ -137,6 +142,15 @@ def from_posteriors(
         review_reasons=tuple(map(str, reasons)),
         calibrated=model.calibrated,
     )
+
+
+def _is_uneven(measurement: Measurement) -> bool:
+    """Whether the strength is not that of the usual positive nucleus, as where a few are far the darkest."""
+    if not measurement.positive:
+        return False
+    usual = np.average([0, 1, 2], weights=[measurement.weak, measurement.moderate, measurement.strong])
+    whole = np.digitize(measurement.strength_dab, [scales.MODERATE_DAB, scales.STRONG_DAB])
+    return bool(abs(whole - usual) > UNEVEN_STRENGTH)
 
 
 def why_unscorable(measurement: Measurement) -> str | None:

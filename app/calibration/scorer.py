@@ -66,8 +66,8 @@ def policy_of(settings: MarkerSettings, trained: Trained | None) -> Policy:
 
 @lru_cache(maxsize=8)
 def _threshold(trained: Trained, target_error: float, cutoffs: tuple[float, ...]) -> float:
-    curve = trained.evaluate(Policy(cutoffs_percent=cutoffs)).curve
-    return threshold_for(target_error, curve, spots=trained.model.spots)
+    found = trained.evaluate(Policy(cutoffs_percent=cutoffs))
+    return threshold_for(target_error, found.curve, spots=found.clear_spots)
 
 
 def scorer_for(db: Session, marker: str) -> Scorer:

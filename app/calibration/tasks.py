@@ -21,7 +21,7 @@ from app.storage import files
 MOST_COMPARED = 300
 
 
-@handler(RETRAIN)
+@handler(RETRAIN, "Retrain the Quickscore")
 def retrain(job: Running, *, marker: str, method: str, user_id: int | None) -> None:
     from acinus.quickscore.training import train
 
@@ -69,7 +69,7 @@ def _examples(job: Running, spots: list[ReadSpot], method: FeatureMethod) -> lis
     ]
 
 
-@handler(COMPARE)
+@handler(COMPARE, "Compare Quickscore methods")
 def compare_methods(job: Running, *, version_id: int) -> None:
     """Apart from retraining, because it reads pixels and so takes far longer."""
     from acinus.quickscore.comparison import compare

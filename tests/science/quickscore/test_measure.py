@@ -62,6 +62,18 @@ def test_one_speck_does_not_set_the_strength():
     assert measure(nuclei_with([2.0] + [0.2] * 500 + [0] * 499), mpp=0.5).strength_dab < 0.4
 
 
+@pytest.mark.parametrize("strong", [10, 20, 50])
+def test_a_strong_minority_does_not_raise_a_weak_spot(strong):
+    dab = [1.2] * strong + [0.25] * 600 + [0] * (400 - strong)
+    assert measure(nuclei_with(dab), mpp=0.5).strength_dab == pytest.approx(
+        np.mean(dab[: 600 + strong]), rel=0.2
+    )
+
+
+def test_a_few_strong_nuclei_among_negative_ones_are_strong():
+    assert measure(nuclei_with([0.9] * 20 + [0.04] * 980), mpp=0.5).strength_dab == pytest.approx(0.9)
+
+
 @given(st.lists(st.floats(0, 1.5), max_size=60), st.floats(1, 5))
 def test_darker_dab_never_lowers_the_strength(dab, factor):
     before, after = (measure(nuclei_with(np.multiply(dab, by)), mpp=0.5).strength_dab for by in (1, factor))

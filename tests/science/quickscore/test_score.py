@@ -74,6 +74,15 @@ def test_each_reason_for_review_is_named_and_the_spot_keeps_its_score():
     assert (blurred.qsp, blurred.review_reasons) == (6, ("blur",))
 
 
+def test_a_small_negative_spot_says_that_it_is_too_small():
+    assert score(spot(0, nuclei=200)).review_reasons == ("too few nuclei to rule out 1%",)
+
+
+def test_a_strength_that_is_not_the_usual_nucleus_s_needs_review():
+    nearly_black_duct = measure(nuclei_with([2.0] * 20 + [0.2] * 600 + [0] * 380), mpp=0.5)
+    assert "uneven strength" in score(nearly_black_duct).review_reasons
+
+
 def test_fewer_nuclei_mean_more_doubt():
     assert score(spot(50, nuclei=30)).qsp_entropy > score(spot(50, nuclei=3000)).qsp_entropy
 
