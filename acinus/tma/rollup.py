@@ -27,6 +27,12 @@ class CoreResult:
     def span(self) -> tuple[float, float]:
         return QUICKSCORE.span(self.qsp) if self.percent is None else (self.percent, self.percent)
 
+    @property
+    def ranked_span(self) -> tuple[float, float]:
+        """Kept within the core's QSP: a few specks are scored 0, and a trained model has other bounds."""
+        lowest, highest = QUICKSCORE.span(self.qsp)
+        return min(max(self.span[0], lowest), highest), min(max(self.span[1], lowest), highest)
+
 
 @dataclass(frozen=True)
 class PatientResult:
@@ -48,17 +54,18 @@ _SUMMARIES: dict[Method, Callable[[Sequence[float]], float]] = {
 
 def roll_up(cores: Sequence[CoreResult], method: Method, *, marker: str) -> PatientResult:
     """Every method rises with each core's percentage, so the ends of the cores' spans bound the patient's."""
-    ends = [[core.span[end] for core in cores] for end in (0, 1)]
+    spans = [core.span for core in cores]
     qsp: float | None
     qss: float | None
     if method is Method.POOLED:
         counts = [core.nuclei or 0 for core in cores]
-        low, high = (_pooled(ends[0], counts, min), _pooled(ends[1], counts, max))
-        qsp = QUICKSCORE.rank(low) if QUICKSCORE.rank(low) == QUICKSCORE.rank(high) else None
+        low, high = _pooled(spans, counts)
+        least, most = map(QUICKSCORE.rank, _pooled([core.ranked_span for core in cores], counts))
+        qsp = least if least == most else None
         qss = _pooled_strength(cores)
     else:
         summary = _SUMMARIES[method]
-        low, high = map(summary, ends)
+        low, high = map(summary, zip(*spans, strict=True))
         qsp, qss = summary([core.qsp for core in cores]), summary([core.qss for core in cores])
     return PatientResult(
         qsp=qsp,
@@ -79,10 +86,13 @@ def disagree(cores: Sequence[CoreResult], *, marker: str) -> bool:
     return max(qsps) - min(qsps) >= 2 or max(qsss) - min(qsss) >= 2 or min(qsps) == 0 < max(qsps) or crosses
 
 
-def _pooled(percents: list[float], counts: list[int], bound: Callable[[list[float]], float]) -> float:
-    """The mean weighted by nuclei. Where a core has no count, any weights are possible."""
-    if not all(counts):
-        return bound(percents)
+def _pooled(spans: Sequence[tuple[float, float]], counts: list[int]) -> tuple[float, float]:
+    """The span of the mean weighted by nuclei. Where a core has no count, any weights are possible."""
+    lows, highs = zip(*spans, strict=True)
+    return (_weighted(lows, counts), _weighted(highs, counts)) if all(counts) else (min(lows), max(highs))
+
+
+def _weighted(percents: Sequence[float], counts: list[int]) -> float:
     mean = statistics.fmean(percents, counts)
     # Rounding must not carry the mean past its cores, nor turn "any at all" into none.
     return max(min(percents), min(mean, max(percents)), math.ulp(0) * any(percents))

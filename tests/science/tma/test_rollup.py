@@ -18,6 +18,12 @@ def test_each_method_gives_its_known_answer(method, qsp, qss, percent):
     assert result.category is Category.POSITIVE
 
 
+@pytest.mark.parametrize("core", [CoreResult(0, 0, 0.3, 1000), CoreResult(4, 2, 33.0, 1000)])
+def test_pooling_keeps_a_qsp_that_is_not_the_bin_of_its_percentage(core):
+    result = roll_up([core, core], Method.POOLED, marker="ER")
+    assert (result.qsp, result.qss, result.percent) == (core.qsp, core.qss, core.percent)
+
+
 def test_what_a_reading_cannot_determine_stays_empty():
     result = roll_up([CoreResult(2, 1, None, 500), CoreResult(1, 1, 3.0, 500)], Method.POOLED, marker="ER")
     assert (result.qsp, result.percent, result.category) == (None, None, None)
