@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, field
-from enum import StrEnum
 from itertools import product
 
 from acinus.errors import AcinusError
@@ -11,7 +10,8 @@ from acinus.sheets.problems import Problem, SheetError, column_letter
 from acinus.sheets.read import Row, Source, read_rows
 from acinus.sheets.table import TITLE_ROWS, Column, Record, read_table
 from acinus.tma.entries import Entry, parse_control, parse_entry, parse_tissue
-from acinus.tma.grid import MAX_LINES, line_number, position_name
+from acinus.tma.grid import MAX_LINES, Place, line_number, position_name
+from acinus.tma.map_grids import Headings, find_block
 
 PATIENT = Column(
     "patient", ("patient id", "case", "case id", "unique id", "id", "donor", "sample", "sample id")
@@ -24,18 +24,6 @@ PLACE_COLUMNS = (
 )
 COLUMNS = (*PLACE_COLUMNS, PATIENT, Column("tissue", ("tissue call", "tissue type")), Column("control"))
 
-Place = tuple[int, int]  # row and column, from 1
-
-
-class Headings(StrEnum):
-    """Which edges of a grid name its rows and columns."""
-
-    AUTO = "auto"
-    NONE = "none"
-    TOP = "top"
-    LEFT = "left"
-    BOTH = "both"
-
 
 @dataclass(frozen=True)
 class TmaMap:
@@ -45,7 +33,8 @@ class TmaMap:
     columns: int = 0
     entries: dict[Place, Entry] = field(default_factory=dict)
     by_image: dict[str, Entry] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()  # how the sheet was understood
+    by_name: dict[Place, Entry] = field(default_factory=dict)  # by the positions that the sheet itself names
+    note: str = ""  # how the sheet was understood
 
 
 def read_map(source: Source, *, headings: Headings = Headings.AUTO) -> TmaMap:
@@ -114,7 +103,7 @@ def _from_list(source: Source) -> TmaMap:
     table.raise_problems()
     places = [key for key in seen if isinstance(key, tuple)] or [(0, 0)]
     rows, columns = map(max, zip(*places, strict=True))
-    return TmaMap(rows, columns, entries, by_image, ("Read as a list, one core a row.",))
+    return TmaMap(rows, columns, entries, by_image, entries, "Read as a list, one core a row.")
 
 
 def _key(record: Record) -> Place | str | None:
@@ -140,67 +129,17 @@ def _entry(record: Record) -> Entry | None:
 
 
 def _from_grid(rows: list[Row], headings: Headings) -> TmaMap:
-    notes = ["Read as a grid."]
-    while len(rows) > 1 and _is_title(rows):
-        notes += [f"Row {rows[0].number} was taken for a title."] * any(rows[0].cells)
-        rows = rows[1:]
-    used = [at for at in range(len(rows[0].cells)) if any(row.cells[at] for row in rows)]
-    cells = [row.cells[used[0] : used[-1] + 1] for row in rows]
-    if headings is Headings.AUTO:
-        top, left = _find_headings(cells)
-    else:
-        top, left = headings in (Headings.TOP, Headings.BOTH), headings in (Headings.LEFT, Headings.BOTH)
-    notes += ["The top row names the columns."] * top + ["The first column names the rows."] * left
-    # Where the lines have headings, an empty one without is only spacing.
-    lines = [row for row in rows[top:] if any(row.cells) or not left]
-    across = [at for at in range(used[0] + left, used[-1] + 1) if at in used or not top]
-    entries, problems = {}, []
-    for (i, row), (j, at) in product(enumerate(lines, 1), enumerate(across, 1)):
+    block = find_block(rows, headings)
+    entries, by_name, problems = {}, {}, []
+    for (i, row), (j, at) in product(enumerate(block.rows, 1), enumerate(block.columns, 1)):
         try:
             if entry := parse_entry(row.cells[at]):
                 entries[i, j] = entry
+                if name := block.name_of(row, at):
+                    by_name[name] = entry
         except AcinusError as error:
             problems.append(Problem(str(error), row.number, column_letter(at)))
     if problems:
         raise SheetError(problems)
-    return TmaMap(len(lines), len(across), entries, notes=tuple(notes))
-
-
-def _is_title(rows: list[Row]) -> bool:
-    """Whether the first row is empty, or one phrase that is neither a control nor like the ids below."""
-    texts = {cell for cell in rows[0].cells if cell}
-    if len(texts) != 1:
-        return not texts
-    (text,) = texts
-    below = [cell for row in rows[1:] for cell in row.cells if cell]
-    is_phrase = " " in text and sum(" " in cell for cell in below) < len(below) / 2
-    names_control = len(text) < 30 and (parse_entry(text) or Entry()).control
-    return len(rows[0].cells) > 1 and ((is_phrase and not names_control) or _counts(rows[1].cells[1:]))
-
-
-def _find_headings(cells: list[tuple[str, ...]]) -> tuple[bool, bool]:
-    first_row, first_column = cells[0], tuple(line[0] for line in cells)
-    if _counts(first_row[1:]) and _counts(first_column[1:]):
-        return True, True
-    body = [cell for line in cells[1:] for cell in line[1:] if cell]
-    return _is_heading(first_row, body, "top row"), _is_heading(first_column, body, "first column")
-
-
-def _is_heading(line: tuple[str, ...], body: list[str], where: str) -> bool:
-    if not _counts(line):
-        return False
-    numbers = [int(cell) for cell in body if re.fullmatch(r"[0-9]{1,9}", cell)]
-    if not line[0].isdigit() or len(numbers) < len(body) / 2:
-        return True
-    if set(numbers) & set(range(len(line) + 1, len(line) + 4)):
-        return False  # the patients are numbered, and the count goes on
-    raise SheetError(
-        f"The {where} counts from 1, so it may be headings or patients. Say which under “Headings”."
-    )
-
-
-def _counts(cells: tuple[str, ...]) -> bool:
-    """Whether the filled cells run 1, 2, 3 or A, B, C, up or down, perhaps after `Row` or `Col`."""
-    numbers = [line_number(re.sub(r"(?i)^(row|column|col)\W*|[.,]0+$", "", cell)) for cell in cells if cell]
-    ascending = list(range(1, len(numbers) + 1))
-    return len(numbers) > 1 and numbers in (ascending, ascending[::-1])
+    note = f"Read as a grid, from the sheet's cells {block}." if entries else ""
+    return TmaMap(len(block.rows), len(block.columns), entries, by_name=by_name, note=note)

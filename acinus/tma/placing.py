@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from acinus.errors import AcinusError
 from acinus.tma.entries import Entry
-from acinus.tma.grid import Position, row_name
-from acinus.tma.maps import Place, TmaMap
+from acinus.tma.grid import Place, Position, row_name
+from acinus.tma.maps import TmaMap
 
 CLEARLY_BETTER = 3  # cores
 
@@ -23,10 +23,10 @@ class Orientation:
     quarter_turns: int = 0
 
     def __str__(self) -> str:
-        words = ["flipped left to right"] * self.mirrored + [f"rotated by {90 * self.quarter_turns}°"] * bool(
-            self.quarter_turns
-        )
-        return " and ".join(words) or "as it is"
+        if self == Orientation(mirrored=True, quarter_turns=2):
+            return "flipped top to bottom"
+        turn = f"rotated by {90 * self.quarter_turns}°" if self.quarter_turns else ""
+        return " and ".join(filter(None, ["flipped left to right" * self.mirrored, turn])) or "as it is"
 
 
 ORIENTATIONS = [Orientation(mirrored, turns) for mirrored in (False, True) for turns in range(4)]
@@ -50,9 +50,8 @@ def place(tma_map: TmaMap, grid: Sequence[Position], orientation: Orientation) -
         if (candidate.rows, candidate.columns) == shape:
             return candidate.entries
     raise MapMismatch(
-        f"The map has {laid.rows} rows and {laid.columns} columns, but the slide's grid has {shape[0]} "
-        f"rows and "
-        f"{shape[1]} columns. {_advice(laid, grid, shape)}"
+        f"The map has {laid.rows} rows and {laid.columns} columns, but the slide's grid has "
+        f"{shape[0]} rows and {shape[1]} columns. {_advice(laid, grid, shape)}"
     )
 
 

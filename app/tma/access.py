@@ -34,6 +34,14 @@ def require_open(array: TissueArray) -> None:
         raise Conflict("This array is signed off. Reopen it to change anything.")
 
 
+def lock_arrays(db: Session, *conditions: ColumnElement[bool]) -> None:
+    """Wait for a sign-off in progress, and keep the next one out, on the arrays of these cores."""
+    chosen = select(Core.array_id).join(Core.array).where(*conditions).correlate(None)
+    query = select(TissueArray).where(TissueArray.id.in_(chosen)).order_by(TissueArray.id)
+    db.flush()
+    db.scalars(query.with_for_update().execution_options(populate_existing=True)).all()
+
+
 def cores_where(db: Session, *conditions: ColumnElement[bool]) -> list[Core]:
     """Cores outside the bin, row by row, with their arrays, slides, patients, results and readings."""
     query = (

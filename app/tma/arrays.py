@@ -21,11 +21,12 @@ from app.db import Session
 from app.errors import Conflict
 from app.jobs.service import enqueue
 from app.jobs.tables import Queue
-from app.slides import intake, uploads
+from app.library import Library
+from app.slides import intake
 from app.slides import service as slides
 from app.slides.schemas import ScaleIn
 from app.slides.tables import Slide, SlideState
-from app.tma import scoring
+from app.tma import folders, scoring
 from app.tma.access import cores_of, require_open
 from app.tma.forms import ArrayDetails, ArrayIn
 from app.tma.tables import Core, CoreState, Layout, TissueArray
@@ -40,14 +41,13 @@ class Added:
     known: bool  # every image was in this array already, so nothing was added
 
 
-def add_uploads(db: Session, form: ArrayIn, *, by: User) -> Added:
+def add_uploads(library: Library, form: ArrayIn, *, by: User) -> Added:
     if form.slide_ids:
-        named = [(str(slide_id), slides.find(db, slide_id)) for slide_id in form.slide_ids]
-    else:
-        found = uploads.finished(db, form.uploads, by=by)
+        with library.write() as db:
+            return add(db, [(str(each), slides.find(db, each)) for each in form.slide_ids], form, by=by)
+    with folders.receiving(library, form.uploads, by=by) as (db, found):
         claimed = intake.claim_slides(db, found, by=by, mpp=form.mpp, objective=form.objective)
-        named = [(each.upload.name, each.slide) for each in claimed]
-    return add(db, named, form, by=by)
+        return add(db, [(each.upload.name, each.slide) for each in claimed], form, by=by)
 
 
 def add(db: Session, named: Sequence[tuple[str, Slide]], form: ArrayIn, *, by: User | None) -> Added:

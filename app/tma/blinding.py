@@ -54,8 +54,11 @@ def has_seen(db: Session, core: Core, user: User) -> bool:
 def require_shown(db: Session, outcome: Outcome, user: User) -> None:
     if conceal(db, [outcome], user):
         raise Conflict("This core is read blind. Its prediction is shown once you have scored it.")
-    # A core that waits to be scored again may return to the sample, and its earlier results would show.
-    core = outcome.core
-    may_be_sampled = not outcome.reading and core.lot < core.array.sample_share
-    if user.can_edit and outcome.status is Status.WAITING and may_be_sampled:
+    if may_become_hidden(outcome, user):
         raise Conflict("This core may be read blind. Ask again once it has been scored.")
+
+
+def may_become_hidden(outcome: Outcome, user: User) -> bool:
+    """A core that waits to be scored again may return to the sample, and its earlier results would show."""
+    core = outcome.core
+    return user.can_edit and outcome.status is Status.WAITING and core.lot < core.array.sample_share

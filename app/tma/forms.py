@@ -11,7 +11,7 @@ from acinus.sheets.cells import parse_number
 from acinus.slides.source import MAX_SIDE
 from acinus.tma.entries import MAX_LABEL, Control, TissueCall
 from acinus.tma.grid import MAX_LINES, MAX_POSITIONS
-from acinus.tma.maps import Headings
+from acinus.tma.map_grids import Headings
 from acinus.tma.placing import Orientation
 from acinus.tma.rollup import Method
 from app.db import LARGEST_ID

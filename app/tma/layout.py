@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from acinus.errors import AcinusError
-from acinus.tma.grid import Position, position_name
+from acinus.tma.grid import Position, check_grid
 from acinus.tma.sections import transfer
 from app.accounts.tables import User
 from app.audit import trail
@@ -83,28 +83,10 @@ def _apply(db: Session, array: TissueArray, positions: Sequence[PositionIn]) -> 
 
 
 def _check(positions: Sequence[PositionIn], cores: dict[int, Core]) -> None:
-    places = {(position.row, position.column) for position in positions}
-    rows, columns = map(max, zip(*places, strict=True))
-    if not len(positions) == len(places) == rows * columns:
-        raise AcinusError(f"A grid of {rows} rows and {columns} columns needs each of its positions once.")
+    check_grid([Position(**position.model_dump(exclude={"id"})) for position in positions])
     ids = [position.id for position in positions if position.id]
     if len(set(ids)) < len(ids) or not set(ids) <= cores.keys():
         raise AcinusError("Each id must be that of a core of this array, and appear once.")
-    _check_apart([position for position in positions if not position.missing])
-
-
-def _check_apart(present: list[PositionIn]) -> None:
-    """Two circles on one core would give one patient's tissue to two."""
-    by_x = sorted(present, key=lambda position: position.x)
-    for i, first in enumerate(by_x):
-        for second in by_x[i + 1 :]:
-            if second.x - first.x > first.radius:
-                break
-            if math.hypot(first.x - second.x, first.y - second.y) < 0.5 * min(first.radius, second.radius):
-                names = (position_name(each.row, each.column) for each in (first, second))
-                raise AcinusError(
-                    f"{' and '.join(names)} lie on the same core. Move one, or mark it missing."
-                )
 
 
 def _move(db: Session, core: Core, to: PositionIn) -> bool:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from acinus.errors import AcinusError
 from acinus.sheets import limits
@@ -27,9 +27,10 @@ from app.tma.tables import Core, CoreState, Layout, TissueArray
 @dataclass(frozen=True)
 class Preview:
     entries: dict[Core, Entry | None]
-    notes: tuple[str, ...]
+    note: str = ""  # how the sheet was understood
     mismatch: str = ""  # why it can't be confirmed
     warnings: list[str] = field(default_factory=list)
+    better: Orientation | None = None  # a way to lay the map that fits the slide clearly better
 
     @property
     def digest(self) -> str:
@@ -43,31 +44,34 @@ def preview(db: Session, array: TissueArray, tma_map: TmaMap, orientation: Orien
     if not cores:
         raise Conflict("This array has no cores yet.")
     try:
-        entries, warnings = (
+        shown = (
             _by_image(cores, tma_map) if tma_map.by_image else _by_place(array, cores, tma_map, orientation)
         )
     except MapMismatch as mismatch:
-        return Preview(dict.fromkeys(cores), tma_map.notes, str(mismatch))
-    if blank := [core.name for core, entry in entries.items() if core.has_tissue and not entry]:
-        warnings.append(
-            f"There is tissue where the map is blank: {', '.join(blank[:12])}{'…' * (len(blank) > 12)}."
-        )
-    return Preview(entries, tma_map.notes, warnings=warnings)
+        return Preview(dict.fromkeys(cores), tma_map.note, str(mismatch))
+    if blank := [core.name for core, entry in shown.entries.items() if core.has_tissue and not entry]:
+        names = ", ".join(blank[:12]) + "…" * (len(blank) > 12)
+        shown.warnings.append(f"There is tissue where the map is blank: {names}.")
+    return replace(shown, note=tma_map.note)
 
 
-def _by_place(
-    array: TissueArray, cores: list[Core], tma_map: TmaMap, orientation: Orientation
-) -> tuple[dict[Core, Entry | None], list[str]]:
+def _by_place(array: TissueArray, cores: list[Core], tma_map: TmaMap, orientation: Orientation) -> Preview:
     if array.layout is Layout.NUMBERED_SPOTS:
         raise MapMismatch("These spots have no positions. Give a list with the columns image and patient.")
+    is_as_drawn = orientation == Orientation()
+    if array.layout is Layout.NAMED_SPOTS and tma_map.by_name and is_as_drawn:
+        # Both sides name their positions, so nothing can shift, and a whole row of spots may be absent.
+        return Preview({core: tma_map.by_name.get((core.row, core.column)) for core in cores})
     grid = [core.position for core in cores]
     placed = placing.place(tma_map, grid, orientation)
-    better = placing.better_orientation(tma_map, grid, orientation)
-    warnings = [f"The map's blanks match the slide's gaps better with the map {better}."] if better else []
-    return {core: placed.get((core.row, core.column)) for core in cores}, warnings
+    warnings = []
+    if tma_map.by_name and is_as_drawn and tma_map.by_name != placed:
+        warnings.append("The map's own names are not the slide's, which has A-1 at the top left.")
+    entries = {core: placed.get((core.row, core.column)) for core in cores}
+    return Preview(entries, warnings=warnings, better=placing.better_orientation(tma_map, grid, orientation))
 
 
-def _by_image(cores: list[Core], tma_map: TmaMap) -> tuple[dict[Core, Entry | None], list[str]]:
+def _by_image(cores: list[Core], tma_map: TmaMap) -> Preview:
     digests = [core.name_digest for core in cores]
     by_digest: dict[str | None, Entry] = {}
     for name, entry in tma_map.by_image.items():
@@ -76,7 +80,7 @@ def _by_image(cores: list[Core], tma_map: TmaMap) -> tuple[dict[Core, Entry | No
             how_many = "no image" if digest not in digests else "more than one image or row"
             raise MapMismatch(f"The map names {quoted(name)}, and there is {how_many} of that name.")
         by_digest[digest] = entry
-    return {core: by_digest.get(core.name_digest) for core in cores}, []
+    return Preview({core: by_digest.get(core.name_digest) for core in cores})
 
 
 def confirm(db: Session, array: TissueArray, shown: Preview, *, digest: str, by: User) -> None:

@@ -3,9 +3,12 @@
 from datetime import datetime
 from typing import Any, Self
 
+from pydantic import Field
+
 from acinus.quickscore.measure import Call
 from acinus.quickscore.score import Score
 from acinus.tma.entries import Control, Entry, TissueCall
+from acinus.tma.placing import Orientation
 from acinus.tma.rollup import Method, PatientResult
 from app.tma.outcomes import Outcome, Status, Values
 from app.tma.standing import Standing
@@ -169,8 +172,9 @@ class PreviewOut(Output):
     digest: str
     confirmed: bool
     mismatch: str
-    notes: list[str]
+    note: str
     warnings: list[str]
+    better: Orientation | None = Field(description="A way to lay the map whose blanks fit the gaps better.")
     cores: list[PlacedOut]
 
 

@@ -22,7 +22,7 @@ from app.library import Library
 from app.slides import analyses, regions
 from app.slides.service import open_slide
 from app.slides.tables import Analysis, RegionKind, Slide, SlideState
-from app.tma.access import cores_where
+from app.tma.access import cores_where, lock_arrays
 from app.tma.outcomes import deciding_reading
 from app.tma.tables import Core, CoreState, NucleusCorrection, Result, TissueArray
 
@@ -185,12 +185,9 @@ def retire_result(db: Session, core: Core) -> None:
 
 def rescore_marker(db: Session, marker: str) -> int:
     """Queue the cores that nobody has decided, after the marker's model or its review policy has changed."""
-    cores = cores_where(
-        db,
-        TissueArray.marker == marker,
-        TissueArray.signed_off_at.is_(None),
-        Core.state == CoreState.MEASURED,
-    )
+    is_open = (TissueArray.marker == marker) & TissueArray.signed_off_at.is_(None)
+    lock_arrays(db, is_open)
+    cores = cores_where(db, is_open, Core.state == CoreState.MEASURED)
     undecided = [core for core in cores if deciding_reading(core) is None]
     request(db, undecided)
     return len(undecided)

@@ -22,7 +22,7 @@ def _no_grid(db: Session, reason: str, *, array_id: int) -> None:
         array.failure = reason
 
 
-@handler("tma.dearray", on_failure=_no_grid)
+@handler("tma.dearray", "Find an array’s cores", on_failure=_no_grid)
 def dearray(job: Running, *, array_id: int) -> None:
     with job.library.read() as db:
         array = db.get(TissueArray, array_id)
@@ -57,7 +57,7 @@ def _no_score(db: Session, reason: str, *, core_id: int, afresh: bool) -> None:
         core.state, core.failure = CoreState.FAILED, reason
 
 
-@handler("tma.score", on_failure=_no_score)
+@handler("tma.score", "Score a core", on_failure=_no_score)
 def score_core(job: Running, *, core_id: int, afresh: bool) -> None:
     library = job.library
     with library.read() as db:

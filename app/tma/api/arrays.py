@@ -22,9 +22,9 @@ def list_arrays(db: Db, search: str = "", in_bin: bool = False, page: PageNumber
 
 
 @router.post("", status_code=201, response_model=ArrayOut)
-def add_array(form: ArrayIn, response: Response, by: Pathologist, db: Db) -> TissueArray:
+def add_array(form: ArrayIn, response: Response, by: Pathologist, library: CurrentLibrary) -> TissueArray:
     """A whole slide, or an image a core. Images that are already an array give that array, and status 200."""
-    added = arrays.add_uploads(db, form, by=by)
+    added = arrays.add_uploads(library, form, by=by)
     response.status_code = 200 if added.known else 201
     return added.array
 
@@ -93,8 +93,9 @@ def lay_map(
         digest=shown.digest,
         confirmed=bool(form.confirm),
         mismatch=shown.mismatch,
-        notes=list(shown.notes),
+        note=shown.note,
         warnings=shown.warnings,
+        better=shown.better,
         cores=[
             PlacedOut(core_id=core.id, name=core.name, entry=entry) for core, entry in shown.entries.items()
         ],

@@ -14,7 +14,7 @@ from app.tma.access import VisibleArray
 from app.tma.forms import ArrayDetails, ArrayIn, Release
 from app.tma.picture import Picture
 from app.tma.tables import TissueArray
-from app.web.dependencies import Admin, Db, Pathologist, Viewer
+from app.web.dependencies import Admin, CurrentLibrary, Db, Pathologist, Viewer
 from app.web.paging import PageNumber, paginate
 from app.web.rendering import back, is_scripted, refresh, render, see_other, templates
 
@@ -46,8 +46,8 @@ def list_arrays(request: Request, db: Db, search: str = "", page: PageNumber = 1
 
 
 @router.post("")
-def add_array(form: Annotated[ArrayIn, Form()], by: Pathologist, db: Db) -> Response:
-    added = arrays.add_uploads(db, form, by=by)
+def add_array(form: Annotated[ArrayIn, Form()], by: Pathologist, library: CurrentLibrary) -> Response:
+    added = arrays.add_uploads(library, form, by=by)
     notice = "This was already here, so nothing was added." if added.known else None
     return see_other(f"/tma/{added.array.id}", notice=notice)
 

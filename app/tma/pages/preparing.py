@@ -28,7 +28,8 @@ def show_grid(request: Request, array: VisibleArray, by: Pathologist, db: Db) ->
     require_viewable(array.slide)
     cores = cores_of(db, array)
     grid = {
-        "array": array.id,
+        "save": f"/arrays/{array.id}/grid",
+        "done": f"/tma/{array.id}",
         "version": array.grid_version,
         "mapped": any(core.patient_id or core.control for core in cores),
         "positions": [asdict(core.position) | {"id": core.id} for core in cores],
@@ -64,7 +65,7 @@ def preview_map(
     except AcinusError as error:
         if not cores:
             raise
-        shown = mapping.Preview(dict.fromkeys(cores), (), str(error))
+        shown = mapping.Preview(dict.fromkeys(cores), mismatch=str(error))
     cores = list(shown.entries)
     return render(request, "tma/map_preview.html", shown=shown, picture=Picture(cores[0].array, cores))
 

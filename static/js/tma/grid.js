@@ -87,9 +87,9 @@ async function save() {
   const places = new Map(stored.positions.map(({ id, row, column }) => [id, `${row},${column}`]));
   const renumbered = positions.every(({ id }) => !id) || positions.some(({ id, row, column }) => id && places.get(id) !== `${row},${column}`);
   if (stored.mapped && renumbered && !confirm("Cores change their rows or columns, so the map must be loaded again. Save?")) return;
-  await api("PUT", `/arrays/${stored.array}/grid`, { version: stored.version, positions });
+  await api("PUT", stored.save, { version: stored.version, positions });
   earlier.length = 0;
-  location.assign(`/tma/${stored.array}`);
+  location.assign(stored.done);
 }
 
 byId("selection").addEventListener("click", ({ target }) => target.dataset.edit && edit(applied(EDITS[target.dataset.edit])));

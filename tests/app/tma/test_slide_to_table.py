@@ -86,10 +86,7 @@ def test_a_map_is_stored_only_as_it_was_previewed(array):
     assert not any(core["patient"] for core in array.cores.values())
 
     gappy = "\tP2\tP3\n\tP5\tP6\nP7\tP8\tP9"
-    assert (
-        "match the slide's gaps better"
-        in array.preview(gappy.replace("\tP2", "P1\tP2")).json()["warnings"][0]
-    )
+    assert array.preview(gappy.replace("\tP2", "P1\tP2")).json()["better"]
     array.load_map(gappy, flip_top_bottom=True)
     assert [array.cores[name]["patient"] for name in ("A-1", "C-1", "C-2")] == ["P7", None, "P2"]
 

@@ -1,6 +1,10 @@
+import io
+import zipfile
+
 import numpy as np
 import pytest
 import shapely
+from PIL import Image
 from sqlalchemy import select
 
 from app.cases.tables import Patient
@@ -95,7 +99,15 @@ def test_the_sample_is_read_blind_and_second_readings_give_agreement(pathologist
     assert "posterior" not in pathologist.get(f"/tma/cores/{array.cores[sample[0]]['id']}").text
     assert pathologist.get(f"{array.core_url(sample[0])}/results").status_code == 409
 
+    def outlines_shown():
+        tile = pathologist.get(
+            f"/api/v1/slides/{array.cores[sample[0]]['slide_id']}/overlays/positivity/0/0/0.png"
+        )
+        return Image.open(io.BytesIO(tile.content)).convert("RGBA").getbbox() is not None
+
+    assert not outlines_shown()
     first, second = (array.read(name, qsp=5, qss=3).json() for name in sample[:2])
+    assert outlines_shown()
     assert (first["picked"], first["chance"], second["saw_suggestion"]) == ("random sample", 0.3, False)
     array.exported()
     assert array.read(sample[2], qsp=1, qss=1).json()["saw_suggestion"]
@@ -136,6 +148,19 @@ def test_a_folder_is_mapped_by_file_names_that_are_never_shown_and_a_bad_file_fa
     pathologist.put(f"{array.url}/rollup", json={"method": "maximum"})
     (patient,) = array.get("/patients")
     assert (patient["result"]["qsp"], patient["result"]["discordant"]) == (6, True)
+
+
+def test_a_zip_is_a_folder_whose_spots_take_a_map_by_their_names(pathologist, run_jobs, library):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name, percent in {"A-1": 0, "A-2": 92, "B-1": 50}.items():
+            archive.writestr(f"block/ER {name}.png", spot_file(percent))
+            archive.writestr(f"__MACOSX/block/._ER {name}.png", b"litter")
+    array = Array(pathologist, {"block.zip": packed.getvalue(), "notes.txt": b"Stained on Monday"})
+    run_jobs()
+    array.load_map(",3,2,1\nC,P9,P8,P7\nB,P6,P5,P4\nA,P3,P2,P1")
+    found = {name: (core["patient"], core["machine"]["qsp"]) for name, core in array.cores.items()}
+    assert found == {"A-1": ("P1", 0), "A-2": ("P2", 6), "B-1": ("P4", 4)}
+    assert not list((library.folder / "uploads").iterdir())
 
 
 def test_blank_glass_says_why_it_has_no_grid_and_takes_one_by_hand(pathologist, run_jobs):

@@ -1,13 +1,18 @@
 """What is shown and kept while the machine has no score for a core, or is making another."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import shapely
-from sqlalchemy import select
+from sqlalchemy import select, text
 
+from app.db import now
 from app.slides import analyses
 from app.tma import scoring
+from app.tma.access import find_array
 from app.tma.tables import Core, CoreState
+from tests.support.services import wait_until
 from tests.support.slide_files import encoded
 from tests.support.tma import Array, spot, spot_file
 
@@ -59,6 +64,23 @@ def test_the_blind_sample_stays_hidden_while_it_is_scored_again(pathologist, run
     assert [pathologist.get(f"{url}/{part}").status_code for part in ("results", "nuclei.geojson")] == [
         409
     ] * 2
+
+
+@pytest.mark.parametrize("database", ["postgresql"])
+def test_a_new_model_waits_for_a_sign_off_and_then_leaves_the_array_alone(pair, library):
+    def rescore_all():
+        with library.write() as db:
+            return scoring.rescore_marker(db, "ER")
+
+    def is_blocked():
+        with library.read() as db:
+            return db.scalar(text("SELECT count(*) FROM pg_locks WHERE NOT granted"))
+
+    with ThreadPoolExecutor(1) as pool, library.write() as db:
+        find_array(pair.id, db).signed_off_at = now()
+        rescored = pool.submit(rescore_all)
+        wait_until(lambda: rescored.done() or is_blocked())
+    assert (rescored.result(), pair.get()["is_working"]) == (0, False)
 
 
 def test_a_job_that_ends_after_the_sign_off_changes_no_result(pathologist, run_jobs, library, monkeypatch):

@@ -6,7 +6,8 @@ from acinus.errors import AcinusError
 from acinus.sheets.write import to_bytes
 from acinus.tma.entries import Control, Entry, TissueCall, parse_entry
 from acinus.tma.grid import Position
-from acinus.tma.maps import Headings, read_map
+from acinus.tma.map_grids import Headings
+from acinus.tma.maps import read_map
 from acinus.tma.placing import ORIENTATIONS, MapMismatch, Orientation, better_orientation, place, turned
 
 EXPECTED = {
@@ -31,6 +32,8 @@ def grid(rows, columns, *, missing=()):
         ",1,2,3\nA,007,P2,control +\nB,P3,-,P4",
         "Block 12 map,,,\n,,,\nRow/Col,A,B,C\n1,007,P2,+ve control\n2,P3,,P4",
         ",1,,2,3\n\nA,007,,P2,positive control\n\nB,P3,,,P4",
+        "Built by,AB,on,Monday\n\n,1,2,3,Notes\nA,007,P2,pos ctrl,recut\nB,P3,,P4,\n\nBlank is no core,,,,",
+        "Map of block 12,,\n007,P2,positive control\nP3,,P4\n,,\nPunched by AB,,",
         "1,2,3\n007,P2,positive control\nP3,,P4",
         "A,007,P2,positive control\nB,P3,,P4",
         "Row,Col,Case ID,Control\nA,1,007,\nA,2,P2,\nA,3,Tonsil,positive\nB,1,P3,\n2,3,P4,",
@@ -41,7 +44,7 @@ def grid(rows, columns, *, missing=()):
             kind="xlsx",
         ),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_every_way_of_writing_a_map_gives_the_same_entries(sheet):
     assert place(read_map(sheet), grid(2, 3), Orientation()) == EXPECTED
@@ -50,6 +53,21 @@ def test_every_way_of_writing_a_map_gives_the_same_entries(sheet):
 def test_a_map_one_row_short_is_refused_though_its_headings_would_fill_the_gap():
     with pytest.raises(MapMismatch, match=r"2 rows and 3 columns.*3 rows and 3 columns"):
         place(read_map("1,2,3\nP1,P2,P3\nP4,P5,P6"), grid(3, 3), Orientation())
+
+
+def test_a_lone_core_in_the_first_row_is_no_title():
+    assert read_map(",P1 (invasive),\nP2,P3,P4").entries[1, 2].patient == "P1"
+
+
+def test_rows_may_be_lettered_without_i():
+    tma_map = read_map(",1,2\n" + "".join(f"{row},P{row},\n" for row in "ABCDEFGHJ"))
+    assert (tma_map.rows, tma_map.entries[9, 1], tma_map.by_name[10, 1]) == (9, Entry("PJ"), Entry("PJ"))
+
+
+@pytest.mark.parametrize("sheet", [",2,1\nB,P4,P3\nA,P2,P1", ",A,B\n1,P1,P3\n2,P2,P4"])
+def test_headings_name_the_positions_whichever_way_they_run(sheet):
+    by_name = read_map(sheet).by_name
+    assert [by_name[name].patient for name in sorted(by_name)] == ["P1", "P2", "P3", "P4"]
 
 
 def test_numbered_patients_are_not_headings():

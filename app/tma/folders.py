@@ -1,0 +1,66 @@
+"""A laboratory's folder of spots, as it really arrives: zipped, or with its sheets and notes."""
+
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path, PurePosixPath
+
+from acinus.slides import bundles
+from app.accounts.tables import User
+from app.db import Session
+from app.library import Library
+from app.slides import staging, uploads
+from app.slides.tables import Upload
+from app.storage import files
+
+PAPERWORK = (".txt", ".csv", ".tsv", ".xls", ".xlsx", ".qpmap", ".json", ".geojson", ".xml", ".docx", ".pdf")
+
+
+@contextmanager
+def receiving(
+    library: Library, upload_ids: Sequence[str], *, by: User
+) -> Iterator[tuple[Session, list[Upload]]]:
+    """A writing transaction, and an upload for each image. Zips of spots are unpacked before it begins."""
+    with library.read() as db:
+        zips = [upload for upload in uploads.finished(db, upload_ids, by=by) if _holds_spots(library, upload)]
+    with ExitStack() as stack:
+        spots = {}
+        for upload in zips:
+            folder = stack.enter_context(staging.scratch_folder(library))
+            bundles.unpack(uploads.path(library, upload), folder)
+            spots |= {path: files.checksum(path) for path in bundles.find_slides(folder)}
+        with library.write() as db:
+            found = uploads.finished(db, upload_ids, by=by)
+            for path, checksum in spots.items():
+                found.append(spot := uploads.add(db, name=path.name, size=path.stat().st_size, by=by))
+                spot.sha256 = checksum
+                stack.callback(path.rename(uploads.path(library, spot)).unlink, missing_ok=True)
+            db.flush()
+            unpacked = {upload.id for upload in zips}
+            images = [
+                each for each in found if each.id not in unpacked and _suffix(each.name) not in PAPERWORK
+            ]
+            if images:  # or else the sender is told what is wrong with each file
+                uploads.discard(db, set(found).difference(images))
+            yield db, images or found
+
+
+def _holds_spots(library: Library, upload: Upload) -> bool:
+    """Several images that are a file each. A zip of one slide is unpacked by its own job, however large."""
+    if _suffix(upload.name) != ".zip":
+        return False
+    try:
+        with zipfile.ZipFile(uploads.path(library, upload)) as archive:
+            suffixes = [_suffix(name) for name in archive.namelist() if not bundles.is_litter(Path(name))]
+    except (
+        zipfile.BadZipFile,
+        NotImplementedError,
+        UnicodeError,
+    ):  # that job then says what is wrong with it
+        return False
+    is_in_parts = any(suffix in (*bundles.INDEX_SUFFIXES, ".dcm") for suffix in suffixes)
+    return not is_in_parts and sum(suffix in bundles.SUFFIXES for suffix in suffixes) > 1
+
+
+def _suffix(name: str) -> str:
+    return PurePosixPath(name).suffix.lower()
