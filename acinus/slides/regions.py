@@ -15,11 +15,16 @@ def area_of(geometry: BaseGeometry) -> BaseGeometry:
 
     A stroke that crosses itself keeps all that it goes round, and parts that overlap are merged.
     """
-    mended = shapely.make_valid(shapely.force_2d(geometry), method="structure", keep_collapsed=False)
-    if isinstance(mended, shapely.Polygon | shapely.MultiPolygon):
-        return mended
-    if isinstance(mended, shapely.GeometryCollection) and not mended.is_empty:
-        return shapely.union_all([area_of(part) for part in mended.geoms])
+    geometry = shapely.force_2d(geometry)
+    if not geometry.is_valid:
+        # Corners that differ only by rounding error defeat the mending.
+        geometry = shapely.transform(geometry, lambda xy: xy.round(4))
+        geometry = shapely.make_valid(geometry, method="structure", keep_collapsed=False)
+    if geometry.is_valid and isinstance(geometry, shapely.Polygon | shapely.MultiPolygon):
+        return geometry
+    # Where a stroke goes back over itself, the mending leaves parts that share an edge.
+    if isinstance(geometry, shapely.GeometryCollection | shapely.MultiPolygon) and not geometry.is_empty:
+        return shapely.union_all([area_of(part) for part in geometry.geoms])
     return shapely.Polygon()
 
 

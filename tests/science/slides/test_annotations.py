@@ -65,6 +65,13 @@ def test_geojson_is_read_whole(document, expected):
     assert areas(document) == expected
 
 
+def test_stroke_that_goes_back_over_itself_gives_a_shape_that_can_be_cut():
+    stroke = [[4, 3], [4, 0], [2, 0], [5, 0], [4, 5], [4, 1], [3, 2], [3, 4]]
+    [found] = parse_annotations(json.dumps(polygon(stroke)).encode())
+    assert found.geometry.is_valid
+    assert found.geometry.intersection(shapely.box(0, 0, 4, 9)).area == 2
+
+
 def asap(points, kind="Polygon"):
     vertices = [f'<Coordinate Order="{n}" X="{x}" Y="{y}"/>' for n, (x, y) in enumerate(points)]
     annotation = (
