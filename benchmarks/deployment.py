@@ -19,8 +19,9 @@ import httpx2
 
 from benchmarks.report import Table
 from tests.support.cases import write_image
+from tests.support.processes import free_port, kill_tree, wait_until
 from tests.support.server import ACINUS
-from tests.support.services import Postgres, free_port, kill_tree, program, wait_until
+from tests.support.services import Postgres, program
 from tests.support.slides import upload
 
 COMPOSE = ["docker-compose", "--file", str(Path(__file__).parents[1] / "docker-compose.yml"), "config"]

@@ -15,8 +15,8 @@ from PIL import Image
 from acinus.synthetic.spots import ihc_spot
 from app.settings import Settings
 from tests.support.cases import write_library_sheet
+from tests.support.processes import wait_until
 from tests.support.server import Server
-from tests.support.services import wait_until
 
 CHECKOUT = Path(__file__).parents[2]
 

@@ -29,7 +29,7 @@ def chromium():
 def new_page(browser, url, *, width=1366, height=768):
     """A page whose `faults` gathers script and console errors, but for refused requests."""
     page = browser.new_page(base_url=url, viewport={"width": width, "height": height})
-    page.set_default_timeout(PATIENCE_MS)
+    page.context.set_default_timeout(PATIENCE_MS)  # which `page.request` keeps to as well
     page.faults = []
 
     def note(message):

@@ -22,7 +22,7 @@ from app.storage import files
 from app.storage.tables import StoredFile
 from tests.support.browser import api_client
 from tests.support.cases import add_case, write_library_sheet
-from tests.support.services import wait_until
+from tests.support.processes import wait_until
 from tests.support.slides import OCTETS, upload_headers
 
 PATIENCE_SECONDS = 600

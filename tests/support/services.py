@@ -3,22 +3,16 @@
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
-import time
 import uuid
 from contextlib import closing
 from pathlib import Path
 
-import psutil
 import psycopg
 import redis
 
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+from tests.support.processes import Restartable, wait_until
 
 
 def program(name):
@@ -28,48 +22,16 @@ def program(name):
     return found
 
 
-def wait_until(check, *, seconds=60, errors=()):
-    deadline = time.monotonic() + seconds
-    while True:
-        try:
-            if result := check():
-                return result
-        except errors:
-            pass
-        assert time.monotonic() < deadline, f"Still waiting after {seconds} s."
-        time.sleep(0.05)
-
-
-def kill_tree(process):
-    """kill -9 a process and all that it started."""
-    if process.poll() is None:
-        family = psutil.Process(process.pid).children(recursive=True)
-        process.kill()
-        for child in family:
-            try:
-                child.kill()
-            except psutil.NoSuchProcess:
-                continue
-    process.wait()
-
-
-class Service:
-    """A server process that can be killed and started again on the same port and files."""
+class Service(Restartable):
+    """It keeps its files in a folder of its own."""
 
     stop_signal = signal.SIGTERM
 
     def __init__(self):
-        self.port = free_port()
+        super().__init__()
         self.folder = Path(tempfile.mkdtemp(prefix="acinus-test-"))
 
-    def kill(self):
-        kill_tree(self.process)
-
-    def __enter__(self):
-        self.start()
-        return self
-
-    def __exit__(self, *_):
+    def stop(self):
         self.process.send_signal(self.stop_signal)
         self.process.wait()
         shutil.rmtree(self.folder)
@@ -84,25 +46,12 @@ class Postgres(Service):
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root
             shutil.chown(self.folder, "nobody")
             self.options["user"] = "nobody"
-        initdb = [
-            program("initdb"),
-            "-D",
-            "db",
-            "-U",
-            "acinus",
-            "-A",
-            "trust",
-            "-E",
-            "UTF8",
-            "--locale=C.UTF-8",
-            "-N",
-        ]
-        subprocess.run(initdb, check=True, **self.options)
+        options = ["--username=acinus", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync"]
+        subprocess.run([program("initdb"), *options, "db"], check=True, **self.options)
 
     def start(self):
         # Killing a process loses nothing that it handed to the kernel, so tests need no fsync.
         settings = ["-p", str(self.port), "-h", "127.0.0.1", "-k", "", "-F", "-N", "200"]
-        self.process = None
 
         def ready():
             # It refuses to start while the children of a killed server are still leaving.

@@ -12,7 +12,7 @@ from app.slides import analyses
 from app.tma import scoring
 from app.tma.access import find_array
 from app.tma.tables import Core, CoreState
-from tests.support.services import wait_until
+from tests.support.processes import wait_until
 from tests.support.slide_files import encoded
 from tests.support.tma import Array, spot, spot_file
 
