@@ -55,7 +55,7 @@ def measure(data: Path) -> list[Table]:
             offset = int(site.ask("HEAD", address)["Upload-Offset"])
             rows.append([end, f"{offset:,}", memory])
         [added] = site.ask("POST", "/api/v1/slides", {"uploads": [address.rpartition("/")[2]]})
-        [stored] = (path for path in files.root(site.library).rglob("*") if path.is_file())
+        [stored] = (path for path in site.library.files_folder.rglob("*") if path.is_file())
         checksums = [
             ["Sent", expected.hexdigest()],
             ["Recorded", added["slide"]["checksum"]],

@@ -3,7 +3,9 @@
 import logging
 import threading
 import time
+import warnings
 
+from celery.exceptions import SecurityWarning
 from sqlalchemy.exc import DBAPIError
 
 from app.features import parts
@@ -17,6 +19,8 @@ log = logging.getLogger(__name__)
 
 def serve(library: Library, queue: Queue) -> None:
     parts("tasks")
+    # Celery objects to running as root because a pickled message could run code. Ours are empty, and JSON.
+    warnings.simplefilter("ignore", SecurityWarning)
     celery = broker.celery_app(library.settings)
     busy = threading.Lock()
 

@@ -39,7 +39,7 @@ def _fault(file: Path, sha256: str) -> Fault | None:
 
 
 def orphans(library: Library) -> list[str]:
-    root = files.root(library)
+    root = library.files_folder
     on_disk = {path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_file()}
     return sorted(on_disk - recorded(library).keys())
 

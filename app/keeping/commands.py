@@ -1,3 +1,4 @@
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +12,6 @@ if TYPE_CHECKING:
     from app.keeping.check import Finding
 
 cli = typer.Typer()
-BackupFile = Annotated[Path, typer.Argument(help="The backup, a zip file.")]
 
 
 def _conclude(findings: "list[Finding]", *, sound: str, unsound: str) -> None:
@@ -22,21 +22,27 @@ def _conclude(findings: "list[Finding]", *, sound: str, unsound: str) -> None:
 
 
 @cli.command()
-def backup(path: BackupFile, data: DataOption = None) -> None:
+def backup(
+    path: Annotated[
+        Path, typer.Argument(help="A new zip file, or a folder in which to name one by the time.")
+    ],
+    data: DataOption = None,
+) -> None:
     """Write the whole library to one file. People can go on working."""
     from app.keeping.backup import back_up
     from app.library import open_library
 
+    if path.is_dir():
+        path /= f"acinus-{datetime.now(UTC):%Y-%m-%d-%H%M%S}.zip"
     with open_library(data) as library:
         damage = back_up(library, path, track=partial(tracked, description="Backing up"))
-    _conclude(
-        damage, sound=f"Backed up to {path}.", unsound=f"Backed up to {path}, but those files were damaged."
-    )
+    done = f"Backed up {path.stat().st_size / 1e6:,.1f} MB to {path}"
+    _conclude(damage, sound=f"{done}.", unsound=f"{done}, but the files above were missing or damaged.")
 
 
 @cli.command()
 def restore(
-    path: BackupFile,
+    path: Annotated[Path, typer.Argument(help="The zip file that `acinus backup` wrote.")],
     data: DataOption = None,
     replace: Annotated[bool, typer.Option("--replace", help="Discard the library that is there.")] = False,
 ) -> None:
@@ -50,14 +56,14 @@ def restore(
     with closing(Library(load_settings(data=data))) as library, progress_bar() as bar:
         bar.add_task("Restoring", total=None)
         manifest = restore(library, path, replace=replace)
-    print(f"Restored the library as of {manifest.made_at:%Y-%m-%d %H:%M} UTC.")
+    print(f"Restored the library as of {manifest.made_at:%Y-%m-%d %H:%M} UTC into {library.folder}.")
 
 
 @cli.command()
 def check(
     data: DataOption = None,
     remove_orphans: Annotated[
-        bool, typer.Option("--remove-orphans", help="Delete those over a day old.")
+        bool, typer.Option("--remove-orphans", help="Delete orphaned files that are over a day old.")
     ] = False,
 ) -> None:
     """List missing, altered and orphaned files, and exit with 1 if there are any."""
@@ -68,8 +74,9 @@ def check(
         if remove_orphans:
             check.remove_orphans(library)
         findings = check.check(library, track=partial(tracked, description="Checking"))
-    _conclude(
-        findings,
-        sound="Every file is as it was stored.",
-        unsound="Take missing and altered files from a backup. Orphans can be removed.",
+    advice = (
+        "Orphans are harmless. --remove-orphans deletes those over a day old."
+        if all(finding.fault is check.Fault.ORPHANED for finding in findings)
+        else f"Take each missing or altered file from a backup: unzip -o BACKUP files/… -d {library.folder}"
     )
+    _conclude(findings, sound="Every file is as it was stored.", unsound=advice)

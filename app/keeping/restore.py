@@ -3,6 +3,8 @@
 import shutil
 import tempfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
@@ -24,11 +26,14 @@ _NOT_DATA = ("alembic_version", "workers", "tokens", "sign_in_attempts")
 
 def restore(library: Library, source: Path, *, replace: bool = False) -> Manifest:
     """Nothing changes until the whole backup has been verified, and the tables change in one transaction."""
+    with _reading(source) as archive:
+        manifest = Manifest.model_validate_json(archive.read(MANIFEST))
     with library.altering() as connection:
         _refuse_to_overwrite(library, connection, replace=replace)
     with tempfile.TemporaryDirectory(dir=library.folder, prefix="restoring-") as scratch:
         folder = Path(scratch)
-        manifest = _unpack(source, folder)
+        with _reading(source) as archive:
+            _unpack(archive, manifest, folder)
         with library.altering() as connection:
             _load_tables(connection, manifest, folder / "tables")
             for name in manifest.checksums:
@@ -52,7 +57,7 @@ def _refuse_to_overwrite(library: Library, connection: sa.Connection, *, replace
         for name, table in tables.items()
         if name not in _NOT_DATA
     )
-    if not replace and (has_rows or any(path.is_file() for path in files.root(library).rglob("*"))):
+    if not replace and (has_rows or any(path.is_file() for path in library.files_folder.rglob("*"))):
         raise AcinusError(
             "There is a library here already. Restore into an empty folder and database, "
             "or give --replace to discard this one."
@@ -63,28 +68,26 @@ def _refuse_to_overwrite(library: Library, connection: sa.Connection, *, replace
                 raise AcinusError("Acinus is running on this library. Stop it and its workers first.")
 
 
-def _unpack(source: Path, folder: Path) -> Manifest:
+@contextmanager
+def _reading(source: Path) -> Iterator[ZipFile]:
     try:
         with ZipFile(source) as archive:
-            manifest = Manifest.model_validate_json(archive.read(MANIFEST))
-            if (
-                sum(archive.getinfo(name).file_size for name in manifest.checksums)
-                > shutil.disk_usage(folder).free
-            ):
-                raise AcinusError("There is not enough free space for this backup. Nothing was changed.")
-            for name, sha256 in manifest.checksums.items():
-                target = folder / name
-                if ".." in Path(name).parts or not name.startswith(("tables/", "files/")):
-                    raise BadZipFile(name)
-                target.parent.mkdir(parents=True, exist_ok=True)
-                with archive.open(name) as member, target.open("wb") as stream:
-                    if pour(member, stream) != sha256:
-                        raise AcinusError(
-                            f"The backup is damaged: {name} has another checksum. Nothing was changed."
-                        )
+            yield archive
     except (BadZipFile, KeyError, ValidationError, EOFError, zlib.error) as error:
         raise AcinusError(f"{source} is damaged, or is not an Acinus backup. Nothing was changed.") from error
-    return manifest
+
+
+def _unpack(archive: ZipFile, manifest: Manifest, folder: Path) -> None:
+    if sum(archive.getinfo(name).file_size for name in manifest.checksums) > shutil.disk_usage(folder).free:
+        raise AcinusError("There is not enough free space for this backup. Nothing was changed.")
+    for name, sha256 in manifest.checksums.items():
+        target = folder / name
+        if ".." in Path(name).parts or not name.startswith(("tables/", "files/")):
+            raise BadZipFile(name)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with archive.open(name) as member, target.open("wb") as stream:
+            if pour(member, stream) != sha256:
+                raise AcinusError(f"The backup is damaged: {name} has another checksum. Nothing was changed.")
 
 
 def _load_tables(connection: sa.Connection, manifest: Manifest, folder: Path) -> None:

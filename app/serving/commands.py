@@ -2,12 +2,13 @@ from typing import Annotated
 
 import typer
 
+from acinus.errors import AcinusError
 from app.options import DataOption, PortOption
 
 cli = typer.Typer()
 
 Workers = Annotated[
-    int | None, typer.Option(min=0, help="Batch worker processes.", show_default="one a core")
+    int | None, typer.Option(min=0, metavar="<count>", help="Batch worker processes, by default one a core.")
 ]
 
 
@@ -35,7 +36,6 @@ def worker(
     from app.jobs import presence
     from app.library import Library
     from app.logs import configure_logging
-    from app.serving.server import exit_on_sigterm
     from app.serving.supervisor import supervised_workers
     from app.settings import load_settings
 
@@ -43,11 +43,15 @@ def worker(
     library = Library.open(settings)
     if check:
         with library.read() as db:
-            raise typer.Exit(0 if presence.any_on_this_machine(db) else 1)
+            if not presence.any_on_this_machine(db):
+                raise AcinusError("No worker is running on this machine.")
+        print("Workers are running on this machine.")
+        return
+    if settings.workers == 0:
+        raise AcinusError("That would start no worker. Give --workers 1 or more.")
     configure_logging(settings)
-    exit_on_sigterm()
     with supervised_workers(library):
-        print("Working. Ctrl-C stops.", flush=True)
+        print(f"Working for the library in {library.folder} (Ctrl-C stops it).", flush=True)
         while True:
             time.sleep(3600)
 

@@ -1,6 +1,7 @@
 """Keeping worker processes alive."""
 
 import logging
+import signal
 import subprocess
 import sys
 import threading
@@ -22,6 +23,8 @@ log = logging.getLogger(__name__)
 @contextmanager
 def supervised_workers(library: Library) -> Iterator[None]:
     """Run a batch worker a core, and one that is kept free for interactive jobs."""
+    # Leaving through the `finally` below hands the workers' jobs back.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     count = library.settings.workers
     if count is None:
         count = min(usable_cores(), MOST_BY_DEFAULT)

@@ -20,12 +20,8 @@ from app.library import Library
 from app.storage.tables import StoredFile
 
 
-def root(library: Library) -> Path:
-    return library.folder / "files"
-
-
 def path(library: Library, name: str) -> Path:
-    return root(library) / name
+    return library.files_folder / name
 
 
 def new_name(folder: str, suffix: str = "") -> str:
