@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.accounts.roles import Role
+from app.console import complain
 from app.errors import NotFound
 from app.options import DataOption
 
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 cli = typer.Typer()
 user_cli = typer.Typer(help="List, invite, change and reset accounts.", no_args_is_help=True)
 cli.add_typer(user_cli, name="user")
+
+Username = Annotated[str, typer.Argument(help="One word, or an email address.")]
 
 
 @contextmanager
@@ -30,6 +33,10 @@ def _account(username: str, data: Path | None) -> Iterator[tuple["Session", "Use
         yield db, user
 
 
+def _show(user: "User") -> None:
+    print(user.username, user.role.value, user.standing, user.name, sep="\t")
+
+
 @user_cli.command("list")
 def list_users(data: DataOption = None) -> None:
     """Show every account."""
@@ -37,12 +44,20 @@ def list_users(data: DataOption = None) -> None:
     from app.library import open_library
 
     with open_library(data) as library, library.read() as db:
-        for user in users.everyone(db):
-            print(user.username, "disabled" if user.disabled else user.role.value, user.name, sep="\t")
+        everyone = users.everyone(db)
+    for user in everyone:
+        _show(user)
+    if not everyone:
+        complain("There are no accounts yet. `acinus user add NAME --role admin` creates the first.")
 
 
 @user_cli.command()
-def add(username: str, role: Role = Role.PATHOLOGIST, name: str = "", data: DataOption = None) -> None:
+def add(
+    username: Username,
+    role: Annotated[Role, typer.Option(help="What the account may do.")] = Role.PATHOLOGIST,
+    name: Annotated[str, typer.Option(help="The name shown beside their readings.")] = "",
+    data: DataOption = None,
+) -> None:
     """Create an account, and print the one-time link that sets its password."""
     from app.accounts import invitations
     from app.library import open_library
@@ -53,9 +68,11 @@ def add(username: str, role: Role = Role.PATHOLOGIST, name: str = "", data: Data
 
 @user_cli.command()
 def change(
-    username: str,
-    role: Role | None = None,
-    disabled: Annotated[bool | None, typer.Option("--disable/--enable")] = None,
+    username: Username,
+    role: Annotated[Role | None, typer.Option(help="What the account may do.")] = None,
+    disabled: Annotated[
+        bool | None, typer.Option("--disable/--enable", help="Lock it out, or let it in.")
+    ] = None,
     data: DataOption = None,
 ) -> None:
     """Give an account another role, or disable or enable it."""
@@ -63,10 +80,11 @@ def change(
 
     with _account(username, data) as (db, user):
         users.change(db, user, role=role, disabled=disabled, by=None)
+    _show(user)
 
 
 @user_cli.command()
-def reset(username: str, data: DataOption = None) -> None:
+def reset(username: Username, data: DataOption = None) -> None:
     """End an account's password, sessions and tokens, and print a link that sets a new password."""
     from app.accounts import invitations
 
@@ -75,7 +93,11 @@ def reset(username: str, data: DataOption = None) -> None:
 
 
 @user_cli.command()
-def token(username: str, label: str = "command line", data: DataOption = None) -> None:
+def token(
+    username: Username,
+    label: Annotated[str, typer.Option(help="What the token is for.")] = "command line",
+    data: DataOption = None,
+) -> None:
     """Print a new API token with this account's rights."""
     from app.accounts import tokens
     from app.accounts.tables import Purpose

@@ -7,19 +7,19 @@ from app.accounts.roles import Role
 from app.accounts.tables import Purpose, Token, User
 from app.audit import trail
 from app.db import Session
-from app.errors import NotFound
+from app.errors import Conflict, NotFound
 
 
 def _link(db: Session, user: User | None) -> str:
     return f"{db.library.settings.base_url}/setup/{tokens.issue(db, Purpose.INVITATION, user)}"
 
 
-def has_admin(db: Session) -> bool:
+def _has_admin(db: Session) -> bool:
     return db.scalar(select(User.id).filter_by(role=Role.ADMIN).limit(1)) is not None
 
 
 def first_admin_link(db: Session) -> str | None:
-    return None if has_admin(db) else _link(db, None)
+    return None if _has_admin(db) else _link(db, None)
 
 
 def invite(db: Session, username: str, *, name: str = "", role: Role, by: User | None) -> str:
@@ -28,16 +28,21 @@ def invite(db: Session, username: str, *, name: str = "", role: Role, by: User |
 
 def reset(db: Session, user: User, *, by: User | None) -> str:
     """End the user's password, sessions and tokens, and return a link to start again."""
+    if user.disabled:
+        raise Conflict("This account is disabled, so a link would not work. Enable it first.")
     user.password_hash = user.oidc_subject = None
     tokens.revoke_all(db, user, *Purpose)
-    trail.record(db, by, "reset", f"user:{user.id}")
+    trail.record(db, by, "reset", user.subject)
     return _link(db, user)
 
 
 def find(db: Session, secret: str) -> Token:
     invitation = tokens.find(db, Purpose.INVITATION, secret)
-    if invitation is None or (invitation.user is None and has_admin(db)):
-        raise NotFound("This link has been used or has expired. Ask an admin for a new one.")
+    if invitation is None or (invitation.user is None and _has_admin(db)):
+        raise NotFound(
+            "This link has been used or has expired. If you have chosen a password, sign in with it. "
+            "Otherwise ask an admin for a new link."
+        )
     return invitation
 
 

@@ -1,22 +1,15 @@
-"""Checking who somebody is, with a limit on guesses, and the cookie that remembers it."""
-
-from datetime import timedelta
+"""Checking who somebody is, and the cookie that remembers it."""
 
 from fastapi import Request, Response
-from sqlalchemy import delete, func, select
 
 from acinus.errors import AcinusError
-from app.accounts import passwords, tokens, users
-from app.accounts.tables import Purpose, SignInAttempt, User
+from app.accounts import passwords, throttle, tokens, users
+from app.accounts.tables import Purpose, User
 from app.audit import trail
-from app.db import Session, now
-from app.errors import Throttled
+from app.db import Session
 from app.library import Library
 from app.settings import Settings
 from app.web.rendering import see_other, set_cookie
-
-WINDOW_MINUTES = 15
-MOST_FOR_A_USERNAME, MOST_FROM_AN_ADDRESS = 10, 100
 
 
 def cookie_name(settings: Settings) -> str:
@@ -24,23 +17,23 @@ def cookie_name(settings: Settings) -> str:
     return "acinus_demo" if settings.demo else "acinus_session"
 
 
-def verify(request: Request, username: str, password: str) -> User:
+def verify(
+    request: Request, username: str, password: str, *, refusal: str = "The username or the password is wrong."
+) -> User:
     library: Library = request.app.state.library
-    who = {"username_sha256": tokens.digest(username.strip().lower())}
-    where = {"address": request.client.host if request.client else ""}
-    # The try is counted before it is checked, or many at once would all get through.
+    address = request.client.host if request.client else ""
     with library.write() as db:
-        db.execute(delete(SignInAttempt).where(SignInAttempt.at < now() - timedelta(minutes=WINDOW_MINUTES)))
-        for match, most in ((who, MOST_FOR_A_USERNAME), (where, MOST_FROM_AN_ADDRESS)):
-            if db.execute(select(func.count(SignInAttempt.id)).filter_by(**match)).scalar_one() >= most:
-                raise Throttled(f"Too many wrong passwords. Try again in {WINDOW_MINUTES} minutes.")
-        db.add(SignInAttempt(**who, **where))
+        throttle.count_attempt(db, username, address)
         user = users.named(db, username)
-    if not passwords.matches(user.password_hash if user else None, password) or user is None or user.disabled:
-        raise AcinusError("The username or the password is wrong.")
+    is_right = passwords.matches(user.password_hash if user else None, password)
     with library.write() as db:
-        db.execute(delete(SignInAttempt).filter_by(**who))
-    return user
+        if user and is_right and not user.disabled:
+            throttle.forgive(db, username)
+            return user
+        # An unknown username is left out: people type their password there by mistake.
+        subject = user.subject if user else "unknown username"
+        trail.record(db, None, "failed to sign in", subject, f"from {address}")
+    raise AcinusError("This account is disabled. An admin can enable it again." if is_right else refusal)
 
 
 def start_session(
@@ -49,7 +42,7 @@ def start_session(
     """Sign `user` in and send them on to a page of ours."""
     response = see_other(to, notice=notice)
     set_cookie(request, response, cookie_name(db.library.settings), tokens.issue(db, Purpose.SESSION, user))
-    trail.record(db, user, "signed in", f"user:{user.id}")
+    trail.record(db, user, "signed in", user.subject)
     return response
 
 

@@ -1,5 +1,6 @@
 from datetime import datetime
 from enum import StrEnum
+from typing import Literal
 
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -27,6 +28,16 @@ class User(Base):
         return list(Role).index(self.role) >= list(Role).index(role)
 
     @property
+    def standing(self) -> Literal["active", "invited", "disabled"]:
+        if self.disabled:
+            return "disabled"
+        return "active" if self.password_hash or self.oidc_subject else "invited"
+
+    @property
+    def subject(self) -> str:
+        return f"user:{self.id}"
+
+    @property
     def can_edit(self) -> bool:
         return self.may(Role.PATHOLOGIST)
 
@@ -49,9 +60,8 @@ class Token(Base):
     id: Mapped[Id]
     purpose: Mapped[Purpose]
     sha256: Mapped[str] = mapped_column(unique=True)
-    user_id: Mapped[int | None] = mapped_column(
-        ForeignKey("users.id"), index=True
-    )  # none: the first admin's link
+    # The first admin's link has no user yet.
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"), index=True)
     label: Mapped[str] = mapped_column(default="")
     created_at: Mapped[Created]
     used_at: Mapped[datetime | None]

@@ -29,7 +29,7 @@ def issue(db: Session, purpose: Purpose, user: User | None, *, label: str = "") 
     db.add(Token(purpose=purpose, sha256=digest(secret), user_id=user and user.id, label=label))
     db.flush()
     if purpose is Purpose.API and user:
-        trail.record(db, user, "created a token", f"user:{user.id}")
+        trail.record(db, user, "created a token", user.subject)
     return secret
 
 
@@ -65,7 +65,7 @@ def revoke_api_token(db: Session, user: User, token_id: int) -> None:
     if token.user_id != user.id or token.purpose is not Purpose.API:
         raise NotFound("There is no such token.")
     db.delete(token)
-    trail.record(db, user, "revoked a token", f"user:{user.id}")
+    trail.record(db, user, "revoked a token", user.subject)
 
 
 def revoke_all(db: Session, user: User | None, *purposes: Purpose) -> None:

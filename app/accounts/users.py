@@ -5,7 +5,7 @@ import re
 from sqlalchemy import select
 
 from acinus.errors import AcinusError
-from app.accounts import passwords, tokens
+from app.accounts import passwords, throttle, tokens
 from app.accounts.roles import Role
 from app.accounts.tables import Purpose, User
 from app.audit import trail
@@ -31,7 +31,7 @@ def create(db: Session, username: str, *, name: str = "", role: Role, by: User |
     user = User(username=username, name=name.strip() or username, role=role)
     db.add(user)
     db.flush()
-    trail.record(db, by, "created", f"user:{user.id}", role.value)
+    trail.record(db, by, "created", user.subject, role.value)
     return user
 
 
@@ -41,15 +41,24 @@ def change(
     admins = select(User).filter_by(role=Role.ADMIN, disabled=False).order_by(User.id).with_for_update()
     if db.scalars(admins).all() == [user] and (disabled or role not in (None, Role.ADMIN)):
         raise Conflict("This is the only admin. Make somebody else an admin first.")
-    user.role = role or user.role
-    user.disabled = user.disabled if disabled is None else disabled
+    if role and role is not user.role:
+        trail.record(db, by, "changed the role", user.subject, f"from {user.role} to {role}")
+        user.role = role
+    if disabled is not None and disabled != user.disabled:
+        trail.record(db, by, "disabled" if disabled else "enabled", user.subject)
+        user.disabled = disabled
     if user.disabled:
         tokens.revoke_all(db, user, *Purpose)
-    trail.record(db, by, "changed", f"user:{user.id}", "disabled" if user.disabled else user.role.value)
+
+
+def rename(db: Session, user: User, name: str) -> None:
+    user.name = name.strip() or user.username
+    trail.record(db, user, "changed the name", user.subject)
 
 
 def set_password(db: Session, user: User, password: str) -> None:
-    """Also signs the user out everywhere."""
+    """Also signs the user out everywhere, and ends a lock-out."""
     user.password_hash = passwords.hash_password(password)
+    throttle.forgive(db, user.username)
     tokens.revoke_all(db, user, Purpose.SESSION, Purpose.INVITATION)
-    trail.record(db, user, "set a password", f"user:{user.id}")
+    trail.record(db, user, "set a password", user.subject)

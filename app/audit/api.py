@@ -21,5 +21,7 @@ class EventOut(Output):
 
 
 @router.get("/admin/audit", response_model=Listing[EventOut])
-def list_events(db: Db, subject: str = "", username: str = "", page: PageNumber = 1) -> Page[AuditEvent]:
-    return paginate(db, trail.events(subject=subject, username=username), page, size=500)
+def list_events(
+    db: Db, subject: str = "", username: str = "", action: str = "", page: PageNumber = 1
+) -> Page[AuditEvent]:
+    return paginate(db, trail.events(subject=subject, username=username, action=action), page, size=500)

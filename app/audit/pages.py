@@ -11,13 +11,15 @@ router = APIRouter()
 
 @router.get("/admin/audit")
 def audit_page(
-    request: Request, db: Db, subject: str = "", username: str = "", page: PageNumber = 1
+    request: Request, db: Db, subject: str = "", username: str = "", action: str = "", page: PageNumber = 1
 ) -> Response:
+    wanted = {"subject": subject, "username": username, "action": action}
+    everyone = users.everyone(db)
     return render(
         request,
         "audit/trail.html",
-        events=paginate(db, trail.events(subject=subject, username=username), page),
-        people={"": "Anybody"} | {user.username: user.name for user in users.everyone(db)},
-        subject=subject,
-        username=username,
+        events=paginate(db, trail.events(**wanted), page),
+        people={"": "Anybody"} | {user.username: user.name for user in everyone},
+        names={user.subject: user.name for user in everyone},
+        wanted=wanted,
     )

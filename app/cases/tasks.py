@@ -25,7 +25,7 @@ def _analysis_failed(db: Session, reason: str, *, case_id: int) -> None:
         set_state(db, case, case.state if case.state is CaseState.ANALYSED else CaseState.FAILED, reason)
 
 
-@handler(ANALYSE, on_failure=_analysis_failed)
+@handler(ANALYSE, "Analyse a case", on_failure=_analysis_failed)
 def analyse(job: Running, *, case_id: int) -> None:
     from acinus.retrieval.regions import is_whole_slide
 
@@ -69,7 +69,7 @@ def _survey(job: Running, case_id: int) -> None:
             surveys.start(db, case.slide, stain=Stain.HE)
 
 
-@handler(FIND_CORES)
+@handler(FIND_CORES, "Find a case’s cores")
 def find_cores(job: Running, *, case_id: int) -> None:
     from acinus.tma.dearray import dearray_slide
 

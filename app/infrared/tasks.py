@@ -58,7 +58,7 @@ def _under_their_names(library: Library, parts: dict[str, str]) -> Iterator[Path
         yield folder
 
 
-@handler("infrared.read")
+@handler("infrared.read", "Read an infrared image")
 def read(job: Running, *, image_id: int) -> None:
     """Keep the pixels and spectra alone: the instruments' files name people, and they are deleted."""
     library = job.library
@@ -95,7 +95,7 @@ def _inputs(db: Session, image: InfraredImage) -> tuple[object, ...]:
     return image.pixel_um, image.legend, image.case.slide.mpp, version and version.id
 
 
-@handler("infrared.register")
+@handler("infrared.register", "Lay an infrared map on its H&E")
 def register_on_he(job: Running, *, image_id: int) -> None:
     library = job.library
     with library.read() as db:
@@ -147,7 +147,7 @@ def register_on_he(job: Running, *, image_id: int) -> None:
         )
 
 
-@handler("infrared.train")
+@handler("infrared.train", "Train the infrared classifier")
 def train(job: Running, *, user_id: int) -> None:
     library = job.library
     with library.read() as db:

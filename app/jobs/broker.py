@@ -58,6 +58,8 @@ def wake_soon(settings: Settings, queue: Queue) -> None:
 
 
 def is_reachable(settings: Settings) -> bool:
+    if not settings.broker_url:
+        return True
     from kombu.exceptions import OperationalError
 
     try:

@@ -31,6 +31,9 @@ def alive(db: Session) -> list[Worker]:
     return list(db.scalars(select(Worker).where(Worker.seen_at >= _silent_since()).order_by(Worker.name)))
 
 
+def machine_of(name: str) -> str:
+    return name.rpartition(":")[0]
+
+
 def any_on_this_machine(db: Session) -> bool:
-    machine = worker_name().rpartition(":")[0]
-    return any(worker.name.rpartition(":")[0] == machine for worker in alive(db))
+    return machine_of(worker_name()) in {machine_of(worker.name) for worker in alive(db)}

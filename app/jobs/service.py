@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from sqlalchemy import ColumnElement, func, select
 
+from app.chunks import where_in
 from app.db import Session, now
 from app.errors import Conflict
 from app.jobs import broker
@@ -21,20 +22,31 @@ def enqueue(db: Session, kind: str, *, subject: str, queue: Queue = Queue.BATCH,
 
     The arguments are JSON, and name rows by id: admins see them.
     """
-    key = hashlib.sha256(json.dumps([kind, arguments], sort_keys=True).encode()).hexdigest()[:32]
-    # The lock keeps workers off the twin until what this transaction changed can be seen.
-    job = db.scalars(
-        select(Job).where(Job.key == key, Job.state == JobState.QUEUED).with_for_update()
-    ).first()
-    if job is None:
-        job = Job(kind=kind, arguments=arguments, key=key, subject=subject, queue=queue)
-        db.add(job)
-    elif queue is Queue.INTERACTIVE:
-        job.queue = queue
-    job.batch = db.batch or job.batch
+    return enqueue_all(db, kind, {subject: arguments}, queue=queue)[0]
+
+
+def enqueue_all(
+    db: Session, kind: str, arguments_by_subject: Mapping[str, dict[str, Any]], *, queue: Queue = Queue.BATCH
+) -> list[Job]:
+    """As `enqueue` for each subject, in a few statements."""
+    keys = [
+        hashlib.sha256(json.dumps([kind, arguments], sort_keys=True).encode()).hexdigest()[:32]
+        for arguments in arguments_by_subject.values()
+    ]
+    # The lock keeps workers off a twin until what this transaction changed can be seen.
+    queued = select(Job).filter_by(state=JobState.QUEUED).order_by(Job.id).with_for_update()
+    waiting = {job.key: job for job in where_in(db, queued, Job.key, keys)}
+    for key, (subject, arguments) in zip(keys, arguments_by_subject.items(), strict=True):
+        if key not in waiting:
+            waiting[key] = Job(kind=kind, arguments=arguments, key=key, subject=subject, queue=queue)
+            db.add(waiting[key])
+        job = waiting[key]
+        job.batch = db.batch or job.batch
+        if queue is Queue.INTERACTIVE:
+            job.queue = queue
+        _wake_after_commit(db, job.queue)
     db.flush()
-    _wake_after_commit(db, job.queue)
-    return job
+    return [waiting[key] for key in keys]
 
 
 def _wake_after_commit(db: Session, queue: Queue) -> None:
@@ -91,6 +103,8 @@ def cancel(db: Session, job: Job) -> None:
 def retry(db: Session, job: Job) -> None:
     if job.state not in (JobState.FAILED, JobState.CANCELLED):
         raise Conflict("Only a failed or cancelled job can be tried again.")
+    if not handler_of(job.kind).can_retry:
+        raise Conflict("This job's files were discarded when it ended. Upload them again.")
     job.state, job.attempts, job.due_at = JobState.QUEUED, 0, now()
     job.message, job.progress, job.ended_at = "", None, None
     _wake_after_commit(db, job.queue)

@@ -20,6 +20,12 @@ def list_jobs(db: Db, state: JobState | None = None, page: PageNumber = 1) -> Pa
     return paginate(db, status.jobs(state), page)
 
 
+@router.post("/jobs/{action}")
+def act_on_jobs(action: actions.Action, state: JobState, admin: Admin, db: Db) -> int:
+    """Retry or cancel every job in `state`, but for those that open uploads. Gives their number."""
+    return actions.act_on_all(db, action, state=state, by=admin)
+
+
 @router.post("/jobs/{job_id}/{action}", response_model=JobOut)
 def act_on_job(job_id: int, action: actions.Action, admin: Admin, db: Db) -> Job:
     return actions.act(db, job_id, action, by=admin)

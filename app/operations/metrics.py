@@ -22,6 +22,8 @@ def exposition(status: Status) -> bytes:
     gauge("longest_wait_seconds", "How long the oldest queued job has waited").set(
         status.longest_wait_seconds
     )
+    backed_up = status.backed_up_at.timestamp() if status.backed_up_at else 0
+    gauge("last_backup_timestamp_seconds", "When the last backup ended, or 0").set(backed_up)
     gauge("stored_bytes", "Size of the library's files").set(status.stored_bytes)
     gauge("free_bytes", "Free space in the data folder").set(status.free_bytes)
     return generate_latest(registry)

@@ -18,7 +18,7 @@ def _preparing_failed(db: Session, reason: str, *, slide_id: int) -> None:
         signals.slide_changed.send(db, slide)
 
 
-@handler("slides.prepare", on_failure=_preparing_failed)
+@handler("slides.prepare", "Open an upload", on_failure=_preparing_failed, can_retry=False)
 def prepare(job: Running, *, slide_id: int) -> None:
     library = job.library
     with library.read() as db:
@@ -49,7 +49,7 @@ def prepare(job: Running, *, slide_id: int) -> None:
             signals.slide_changed.send(db, slide)
 
 
-@handler("slides.survey")
+@handler("slides.survey", "Survey a slide")
 def survey_slide(job: Running, *, slide_id: int, stain: str) -> None:
     from acinus.tissue.segment import check_size
 
@@ -86,7 +86,7 @@ def _patch_failed(db: Session, reason: str, *, patch_id: int) -> None:
         patch.failure = reason
 
 
-@handler("slides.analyse_patch", on_failure=_patch_failed)
+@handler("slides.analyse_patch", "Analyse part of a slide", on_failure=_patch_failed)
 def analyse_patch(job: Running, *, patch_id: int) -> None:
     with job.library.read() as db:
         if (patch := db.get(SurveyPatch, patch_id)) is None:

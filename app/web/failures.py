@@ -51,15 +51,12 @@ def _describe(error: Exception) -> tuple[int, str]:
             return 409, "Somebody changed this at the same moment. Nothing was saved: reload and try again."
         case OperationalError():
             log.error("The database failed: %s", type(error.orig).__name__)
-            return (
-                503,
-                "The database cannot be reached, or its disk is full. Nothing was saved: try again soon.",
-            )
+            return 503, "The database cannot be reached, or its disk is full. Nothing was changed."
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):
             return 507, "The server's disk is full. Nothing was saved: tell an admin."
         case OSError():
             log.error("A file could not be read or written", exc_info=error)
-    return 500, "Something went wrong in Acinus. The server's log has the details."
+    return 500, "This is a fault in Acinus, not yours. Tell an admin: the server's log has the details."
 
 
 async def explain(request: Request, error: Exception) -> Response:

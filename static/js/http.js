@@ -1,12 +1,11 @@
 // Talking to the server, and telling the user how it went.
 
-export const UNREACHABLE = "The server cannot be reached. Nothing was saved: try again.";
+export const UNREACHABLE = "The server cannot be reached. Try again in a moment.";
 
 export function toast(message, { danger = false } = {}) {
   const note = Object.assign(document.createElement("p"), { className: "toast", textContent: message });
   note.classList.toggle("danger", danger);
   document.getElementById("toasts").replaceChildren(note);
-  setTimeout(() => note.remove(), danger ? 9000 : 4000);
 }
 
 /** Like fetch, but rejects with the server's own words when it refuses. */

@@ -26,6 +26,7 @@ async function send(form, submitter) {
   } catch (error) {
     form.ariaBusy = null;
     showRefusal(form, error.message);
+    form.querySelector("[autocomplete=current-password]")?.select();
   }
 }
 
@@ -36,7 +37,10 @@ document.addEventListener("submit", (event) => {
   if (!form.ariaBusy && (!form.dataset.confirm || confirm(form.dataset.confirm))) send(form, event.submitter);
 });
 
-document.addEventListener("change", ({ target }) => target.closest("form[data-submit-on-change]")?.requestSubmit());
+document.addEventListener("change", ({ target }) => {
+  target.closest("form[data-submit-on-change]")?.requestSubmit();
+  if (target.matches("[data-reveal]")) target.form.elements.password.type = target.checked ? "text" : "password";
+});
 
 document.addEventListener("click", async ({ target }) => {
   if (target.closest("[data-back]")) history.back();
@@ -51,6 +55,7 @@ addEventListener("pageshow", () => document.querySelectorAll("form[aria-busy]").
 document.addEventListener("htmx:beforeRequest", ({ target }) => target.querySelector(":scope > .form-error")?.remove());
 document.addEventListener("htmx:responseError", ({ target, detail }) => showRefusal(target.closest("form"), detail.xhr.responseText));
 document.addEventListener("htmx:sendError", () => toast(UNREACHABLE, { danger: true }));
+document.addEventListener("htmx:afterRequest", ({ target, detail }) => detail.successful && target.matches("form[data-reset]") && target.reset());
 
 function showLocalTimes() {
   for (const time of document.querySelectorAll("time[datetime]")) {

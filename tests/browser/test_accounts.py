@@ -12,12 +12,15 @@ def test_invited_colleague_signs_in_and_makes_a_token(admin_page):
     page.get_by_role("button", name="Invite").click()
     expect(page.locator("#users")).to_contain_text("reader")
     link = page.locator("#link code").inner_text()
+    expect(page.get_by_label("Username or email")).to_be_empty()
+    page.get_by_label("Username or email").fill("reader")
     page.get_by_role("button", name="Invite").click()
     expect(page.get_by_role("alert")).to_have_text("That username is taken.")
 
     page.goto(link)
     page.get_by_label("Password").fill(PASSWORD)
     page.get_by_role("button", name="Set the password").click()
+    page.wait_for_url("**/cases")
     page.get_by_role("button", name="Sign out").click()
     page.wait_for_url("**/login")
 
@@ -29,6 +32,8 @@ def test_invited_colleague_signs_in_and_makes_a_token(admin_page):
     page.get_by_label("Password").fill(PASSWORD)
     page.keyboard.press("Enter")
 
+    page.wait_for_url(lambda url: url.endswith("/account") and "/login" not in url)
+    page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_label("What the new token is for").fill("a script")
     page.get_by_role("button", name="Create a token").click()
     bearer = {"Authorization": f"Bearer {page.locator('#tokens code').inner_text()}"}

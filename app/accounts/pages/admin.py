@@ -6,6 +6,7 @@ from app.accounts import invitations, users
 from app.accounts.roles import Role
 from app.accounts.schemas import NewUser, UserChange
 from app.accounts.tables import User
+from app.audit import trail
 from app.web.dependencies import Admin, Db
 from app.web.rendering import render, see_other
 
@@ -13,8 +14,16 @@ router = APIRouter(prefix="/admin/users")
 
 
 def _page(request: Request, db: Db, *, link: str | None = None, name: str = "") -> Response:
-    roles = {role.value: role.capitalize() for role in Role}
-    return render(request, "accounts/users.html", users=users.everyone(db), roles=roles, link=link, name=name)
+    everyone = users.everyone(db)
+    return render(
+        request,
+        "accounts/users.html",
+        users=everyone,
+        signed_in=trail.last_times(db, "signed in", [user.subject for user in everyone]),
+        roles={role.value: role.capitalize() for role in Role},
+        link=link,
+        name=name,
+    )
 
 
 @router.get("")
@@ -30,10 +39,10 @@ def invite(request: Request, new: Annotated[NewUser, Form()], admin: Admin, db: 
 
 @router.post("/{user_id}")
 def change_user(user_id: int, change: Annotated[UserChange, Form()], admin: Admin, db: Db) -> Response:
-    users.change(
-        db, db.find(User, user_id, what="user"), role=change.role, disabled=change.disabled, by=admin
-    )
-    return see_other("/admin/users", notice="Saved.")
+    user = db.find(User, user_id, what="user")
+    users.change(db, user, role=change.role, disabled=change.disabled, by=admin)
+    now = "is disabled" if user.disabled else f"has the {user.role} role"
+    return see_other("/admin/users", notice=f"{user.name} {now}.")
 
 
 @router.post("/{user_id}/reset")

@@ -2,9 +2,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
-from app.accounts import invitations, sign_in
+from app.accounts import invitations, sign_in, tokens, users
+from app.accounts.tables import Purpose
 from app.web.dependencies import Db
-from app.web.rendering import render
+from app.web.rendering import render, see_other
 
 router = APIRouter()
 Field = Annotated[str, Form(max_length=2000)]
@@ -12,7 +13,11 @@ Field = Annotated[str, Form(max_length=2000)]
 
 @router.get("/login")
 def login_page(request: Request, db: Db, next: str = "/") -> Response:
-    return render(request, "accounts/login.html", next=next, has_admin=invitations.has_admin(db))
+    secret = request.cookies.get(sign_in.cookie_name(db.library.settings))
+    if secret and tokens.find(db, Purpose.SESSION, secret):
+        return see_other(next)
+    has_users = bool(users.everyone(db))
+    return render(request, "accounts/login.html", next=next, has_users=has_users, session_ended=bool(secret))
 
 
 @router.post("/login")

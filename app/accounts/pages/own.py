@@ -19,9 +19,15 @@ def account_page(request: Request, user: Viewer, db: Db) -> Response:
 def change_password(
     request: Request, current: Annotated[str, Form()], password: Annotated[str, Form()], user: Viewer, db: Db
 ) -> Response:
-    sign_in.verify(request, user.username, current)
+    sign_in.verify(request, user.username, current, refusal="The current password is wrong.")
     users.set_password(db, db.get_one(User, user.id), password)
     return sign_in.start_session(request, db, user, to="/account", notice="Your password is changed.")
+
+
+@router.post("/name")
+def change_name(name: Annotated[str, Form(max_length=200)], user: Viewer, db: Db) -> Response:
+    users.rename(db, db.get_one(User, user.id), name)
+    return see_other("/account", notice="Your name is changed.")
 
 
 @router.post("/blind")

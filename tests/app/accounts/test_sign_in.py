@@ -3,9 +3,9 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import select, update
 
-from app.accounts import invitations, tokens, users
+from app.accounts import invitations, throttle, tokens, users
 from app.accounts.roles import Role
-from app.accounts.tables import Purpose, Token, User
+from app.accounts.tables import Purpose, SignInAttempt, Token, User
 from app.db import now
 
 PASSWORD = "a long enough one"
@@ -70,11 +70,39 @@ def test_guessing_is_throttled(reader, client_as):
     assert sign_in(client).status_code == 429
 
 
+def test_lock_out_says_how_long_is_left_and_a_new_password_ends_it(library, reader, client_as):
+    with library.write() as db:
+        for _ in range(throttle.MOST_FOR_A_USERNAME):
+            throttle.count_attempt(db, "reader", "elsewhere")
+        db.execute(update(SignInAttempt).values(at=now() - timedelta(minutes=10)))
+    assert "in 5 minutes" in sign_in(client_as(None)).text
+    with library.write() as db:
+        users.set_password(db, db.get(User, reader.id), PASSWORD)
+    assert sign_in(client_as(None)).status_code == 303
+
+
+def test_failed_sign_ins_are_audited_without_what_was_typed(reader, admin, client_as):
+    sign_in(client_as(None), "wrong")
+    sign_in(client_as(None), "wrong", username=PASSWORD)
+    answer = admin.get("/api/v1/admin/audit?action=failed")
+    assert [event["subject"] for event in answer.json()["items"]] == ["unknown username", reader.subject]
+    assert PASSWORD not in answer.text
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_only_the_right_password_learns_that_its_account_is_disabled(library, reader, client_as):
+    with library.write() as db:
+        users.change(db, db.get(User, reader.id), disabled=True, by=None)
+    assert "disabled" in sign_in(client_as(None)).text
+    assert "disabled" not in sign_in(client_as(None), "wrong").text
+
+
 def test_idle_session_ends(library, viewer):
-    assert viewer.get("/api/v1/me").status_code == 200
+    assert viewer.get("/login?next=/account").url.path == "/account"
     with library.write() as db:
         db.execute(update(Token).values(used_at=now() - timedelta(minutes=61)))
     assert viewer.get("/api/v1/me").status_code == 401
+    assert "Your session has ended" in viewer.get("/account").text
 
 
 def test_form_from_another_site_is_refused(pathologist):

@@ -22,6 +22,11 @@ def test_disabling_and_resetting_take_effect_at_once(admin, viewer, pathologist)
     assert viewer.get("/api/v1/me").status_code == pathologist.get("/api/v1/me").status_code == 401
 
 
+def test_anybody_corrects_their_own_name(viewer):
+    viewer.post("/account/name", data={"name": " Zoë Reader "})
+    assert viewer.get("/api/v1/me").json()["name"] == "Zoë Reader"
+
+
 def test_only_admin_cannot_be_removed(admin):
     me = admin.get("/api/v1/me").json()["id"]
     for change in ({"role": "viewer"}, {"disabled": True}):

@@ -1,5 +1,6 @@
 import errno
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 from sqlalchemy import select, true, update
@@ -10,6 +11,7 @@ from app.audit.tables import AuditEvent
 from app.db import now
 from app.jobs import leases, service
 from app.jobs.handlers import handler
+from app.jobs.housekeeping import remove_expired
 from app.jobs.local import new_batch, run_batch
 from app.jobs.running import LeaseLost, Running, run_next
 from app.jobs.tables import Job, JobState, Queue
@@ -118,6 +120,15 @@ def test_cancelled_job_stores_nothing_until_it_is_retried(library, run_jobs):
         service.retry(db, db.get(Job, job.id))
     run_jobs()
     assert noted(library) == ["Cancelled by an admin.", "a"]
+
+
+def test_old_jobs_are_pruned_but_for_the_newest_of_their_kind(library, run_jobs):
+    old, recent, newest = (queue(library, text) for text in "abc")
+    run_jobs()
+    with library.write() as db:
+        db.execute(update(Job).where(Job.id != recent.id).values(ended_at=now() - timedelta(days=31)))
+    remove_expired(library)
+    assert [bool(reloaded(library, job)) for job in (old, recent, newest)] == [False, True, True]
 
 
 def test_command_runs_its_own_batch_with_what_follows_from_it(library):

@@ -3,6 +3,7 @@ import logging
 import signal
 import subprocess
 import sys
+from datetime import timedelta
 
 import httpx2
 import psutil
@@ -12,12 +13,13 @@ from alembic.migration import MigrationContext
 from sqlalchemy import delete, update
 from sqlalchemy.exc import DBAPIError
 
+from app.audit import trail
 from app.audit.tables import AuditEvent
-from app.db import all_tables
-from app.jobs import service
+from app.db import all_tables, now
+from app.jobs import presence, service
 from app.jobs.handlers import handler
 from app.logs import JsonLines
-from tests.support.services import wait_until
+from tests.support.processes import wait_until
 
 
 @handler("test.idle")
@@ -35,7 +37,18 @@ def test_audit_trail_cannot_be_changed(library, admin):
         with pytest.raises(DBAPIError, match="append-only"), library.write() as db:
             db.execute(change)
     assert [event["action"] for event in admin.get("/api/v1/admin/audit").json()["items"]] == ["created"]
-    assert "user:1" in admin.get("/admin/audit?subject=user:1").text
+
+
+@pytest.mark.parametrize(
+    ("query", "total"),
+    [("subject=Case 12", 2), ("subject=case:1", 1), ("action=Export", 1), ("action=%25", 0)],
+)
+def test_audit_trail_is_filtered_as_people_type(library, admin, query, total):
+    with library.write() as db:
+        for action, subject in (("viewed", "case:12"), ("exported", "case:12"), ("viewed", "case:1")):
+            trail.record(db, None, action, subject)
+    assert admin.get(f"/api/v1/admin/audit?{query}").json()["total"] == total
+    assert f"{total} event" in admin.get(f"/admin/audit?{query}").text
 
 
 def test_admin_cancels_and_retries_a_job(library, admin, run_jobs):
@@ -49,6 +62,44 @@ def test_admin_cancels_and_retries_a_job(library, admin, run_jobs):
     metrics = admin.get("/metrics").text
     assert 'acinus_jobs{state="done"} 1.0' in metrics
     assert 'endpoint="app.operations.api.act_on_job",status="409"' in metrics
+
+
+@handler("test.discarding", can_retry=False)
+def discarding(job):
+    pass
+
+
+def test_cancelling_all_spares_the_jobs_that_a_retry_could_not_bring_back(library, admin):
+    with library.write() as db:
+        service.enqueue_all(db, "test.idle", {f"case:{number}": {"number": number} for number in range(3)})
+        upload = service.enqueue(db, "test.discarding", subject="slide:1")
+    assert admin.post("/api/v1/admin/jobs/cancel?state=queued").json() == 3
+    assert admin.post(f"/api/v1/admin/jobs/{upload.id}/cancel").is_success
+    assert "Upload them again" in admin.post(f"/api/v1/admin/jobs/{upload.id}/retry").text
+    assert (
+        "3 jobs retried"
+        in admin.post(
+            "/admin/jobs/retry", data={"state": "cancelled"}, headers={"Referer": "/admin/jobs"}
+        ).text
+    )
+    assert admin.get("/api/v1/admin/status").json()["jobs"]["queued"] == 3
+
+
+def test_whoever_waits_for_a_job_is_told_when_no_worker_runs(library, viewer):
+    with library.write() as db:
+        job = service.enqueue(db, "test.idle", subject="test")
+        job.due_at = now() - timedelta(minutes=1)
+    assert "No worker is running" in viewer.get(f"/jobs/{job.id}/progress").text
+    presence.announce(library, job.queue)
+    assert "Waiting for a worker" in viewer.get(f"/jobs/{job.id}/progress").text
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_jobs_page_shows_the_last_backup(admin, acinus, settings, tmp_path):
+    assert "None yet" in admin.get("/admin").text
+    acinus("backup", tmp_path, settings=settings)
+    assert len(list(tmp_path.glob("acinus-*.zip"))) == 1
+    assert "None yet" not in admin.get("/admin").text
 
 
 def test_logged_error_keeps_its_place_and_drops_its_words():
@@ -86,7 +137,7 @@ def test_killed_worker_is_replaced_and_sigterm_stops_everything(server):
     def workers():
         return psutil.Process(server.process.pid).children()
 
-    wait_until(lambda: all(httpx2.get(f"{server.url}/readyz").json().values()))
+    wait_until(lambda: all(httpx2.get(f"{server.url}/readyz", timeout=None).json().values()))
     victim = workers()[0]
     victim.kill()
     wait_until(lambda: len(workers()) == 2 and victim not in workers())
@@ -94,3 +145,4 @@ def test_killed_worker_is_replaced_and_sigterm_stops_everything(server):
     server.process.send_signal(signal.SIGTERM)
     assert server.process.wait(timeout=10) == 0
     assert not any(process.is_running() for process in family)
+    assert "SecurityWarning" not in server.log.read_text()
