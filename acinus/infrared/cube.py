@@ -40,15 +40,12 @@ class Cube:
         if not wanted.any() or not values.size:
             raise AcinusError(f"The cube has no band within {HIGHEST_WAVENUMBER}–{LOWEST_WAVENUMBER} cm⁻¹.")
         cut = np.empty((*values.shape[:2], wanted.sum()), np.float32)
+        # A row at a time, so that no second array is as large as the cube.
         for row, source in zip(cut, values, strict=True):
             row[:] = source[:, bands[wanted]]
-            row[~np.isfinite(row).all(axis=1)] = 0
-        live = cut.any(axis=2)
-        if live.any() and np.median(cut[..., cut.shape[2] // 2][live]) > _HIGHEST_ABSORBANCE:
-            np.log10(np.maximum(cut, 0.01, out=cut), out=cut)
-            np.subtract(2, cut, out=cut)
-            cut[~live] = 0
-        return cls(cut, ascending[wanted], pixel_um if pixel_um and 0 < pixel_um < np.inf else None)
+        cut, kept = _without_gaps(cut, ascending[wanted])
+        _to_absorbance(cut)
+        return cls(cut, kept, pixel_um if pixel_um and 0 < pixel_um < np.inf else None)
 
     def save(self, path: Path) -> None:
         np.savez(path, absorbance=self.absorbance, wavenumbers=self.wavenumbers, pixel_um=self.pixel_um or 0)
@@ -57,3 +54,23 @@ class Cube:
     def load(cls, path: Path) -> Self:
         with np.load(path) as stored:
             return cls(stored["absorbance"], stored["wavenumbers"], float(stored["pixel_um"]) or None)
+
+
+def _without_gaps(values: FloatArray, wavenumbers: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Drop a band that no pixel has, as where CO₂ is blanked. A pixel that lacks any other is dead."""
+    measured = np.any([np.isfinite(row).any(axis=0) for row in values], axis=0)
+    if measured.any() and not measured.all():
+        values, wavenumbers = values[..., measured], wavenumbers[measured]
+    for row in values:
+        row[~np.isfinite(row).all(axis=1)] = 0
+    return values, wavenumbers
+
+
+def _to_absorbance(values: FloatArray) -> None:
+    """In place, if they are percent transmittance."""
+    live = values.any(axis=2)
+    some_bands = values[..., :: 1 + values.shape[2] // 8]
+    if live.any() and np.median(some_bands[live]) > _HIGHEST_ABSORBANCE:
+        np.log10(np.maximum(values, 0.01, out=values), out=values)
+        np.subtract(2, values, out=values)
+        values[~live] = 0

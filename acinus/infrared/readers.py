@@ -56,8 +56,13 @@ def find_cube(folder: Path) -> Path:
     return (found or list(entries.values()) or files)[0]
 
 
-def read_cube(path: Path) -> Cube:
-    """Open a cube by its header or its data file. Raises `AcinusError`, with the cause."""
+def read_cube(path: str | Path) -> Cube:
+    """Open a cube by its header, its data file or its folder. Raises `AcinusError`, with the cause."""
+    path = find_cube(Path(path)) if Path(path).is_dir() else Path(path)
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        raise AcinusError(f"The cube can't be opened: {error.strerror}.") from None
     suffix = path.suffix.lower()
     readers: dict[str, Callable[[Path], Cube]] = {
         ".hdr": _envi,

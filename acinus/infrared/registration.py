@@ -199,9 +199,8 @@ def _refine(moving: _Grid, fixed: _Grid, start_um: FloatArray) -> tuple[float, F
     nudge = np.eye(3, dtype=np.float32)
     # OpenCV raises where the images are unrelated, and then the start is judged as it is.
     with suppress(cv2.error):
-        nudge[:2] = cv2.findTransformECC(target, laid, nudge[:2].copy(), cv2.MOTION_EUCLIDEAN, _CONVERGENCE)[
-            1
-        ]
+        _, found = cv2.findTransformECC(target, laid, nudge[:2].copy(), cv2.MOTION_EUCLIDEAN, _CONVERGENCE)
+        nudge[:2] = found
     pose = _shift(0.5, 0.5) @ np.linalg.inv(nudge) @ _shift(-0.5, -0.5) @ pose
     overlap = warp(np.ones_like(source), pose, target.shape) > 0.99
     first, second = warp(source, pose, target.shape)[overlap], target[overlap]

@@ -65,20 +65,26 @@ def describe_bands(wavenumbers: FloatArray) -> str:
     return f"{len(wavenumbers):,} bands over {wavenumbers.max():.0f}–{wavenumbers.min():.0f} cm⁻¹"
 
 
-def spectral_metrics(absorbance: FloatArray, wavenumbers: FloatArray) -> Metrics:
-    """Peak heights and band areas of spectra (..., bands), each over the height of amide I."""
-    spans = _covered(wavenumbers)
-    if not any(low < _AMIDE_I < high for low, high in spans) or not _window(wavenumbers, _AMIDE_I).any():
-        raise AcinusError(
-            f"The spectra have {describe_bands(wavenumbers)}. "
-            f"Tissue needs the amide bands, 1780–1484 cm⁻¹, in steps of at most {2 * _HALF_WIDTH} cm⁻¹."
-        )
+def _metric_weights(wavenumbers: FloatArray) -> dict[str, FloatArray]:
+    """Each metric that these bands cover, as the weights of a mean over them."""
     weights: dict[str, FloatArray] = {}
-    for low, high in spans:
+    for low, high in _covered(wavenumbers):
         if peaks := [peak for peak in _PEAKS if low < peak < high and _window(wavenumbers, peak).any()]:
             weights |= {f"height at {peak}": _window(wavenumbers, peak) for peak in peaks}
             inside = (wavenumbers >= low) & (wavenumbers <= high)
             weights[f"area of {low}–{high}"] = inside / inside.sum()
+    return weights
+
+
+def spectral_metrics(absorbance: FloatArray, wavenumbers: FloatArray) -> Metrics:
+    """Peak heights and band areas of spectra (..., bands), each over the height of amide I."""
+    weights = _metric_weights(wavenumbers)
+    amide_has_baseline = any(low < _AMIDE_I < high for low, high in _covered(wavenumbers))
+    if not (weights and amide_has_baseline and _window(wavenumbers, _AMIDE_I).any()):
+        raise AcinusError(
+            f"The spectra have {describe_bands(wavenumbers)}. "
+            f"Tissue needs the amide bands, 1780–1484 cm⁻¹, in steps of at most {2 * _HALF_WIDTH} cm⁻¹."
+        )
     matrix = np.column_stack([_window(wavenumbers, _AMIDE_I), *weights.values()]).astype(np.float32)
     # A row at a time, since the corrected spectra are as large as the cube.
     rows = absorbance.reshape(-1, *absorbance.shape[-2:])

@@ -40,12 +40,8 @@ def labelled_spectra(
         free &= ~inside
         if inside.any():
             step = slice(None, None, 1 + int(inside.sum()) // _MOST_SPECTRA)
-            samples.append(
-                Sample(
-                    cell_type,
-                    Metrics(metrics.names, metrics.values[inside][step], metrics.amide[inside][step]),
-                )
-            )
+            some = Metrics(metrics.names, metrics.values[inside][step], metrics.amide[inside][step])
+            samples.append(Sample(cell_type, some))
     return samples
 
 

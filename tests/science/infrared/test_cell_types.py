@@ -102,3 +102,8 @@ def test_huge_image_is_refused_before_it_is_decoded(tmp_path):
     Image.new("1", (10_000, 10_000)).save(tmp_path / "bomb.png")
     with pytest.raises(AcinusError, match="16 million pixels"):
         read_colour_image(tmp_path / "bomb.png")
+
+
+def test_spectra_with_amide_i_and_no_other_band_are_refused():
+    with pytest.raises(AcinusError, match="needs the amide bands"):
+        spectral_metrics(np.array([[0, 1, 0.0]]), np.array([1484, 1652, 1780.0]))

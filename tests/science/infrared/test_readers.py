@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from acinus.errors import AcinusError
+from acinus.infrared.cube import Cube
 from acinus.infrared.readers import find_cube, read_cube
 from tests.support.infrared import write_envi
 
@@ -143,3 +144,24 @@ def test_damaged_file_is_read_as_finite_values_or_refused(tmp_path_factory, kind
         return
     assert np.isfinite(cube.absorbance).all()
     assert cube.pixel_um is None or 0 < cube.pixel_um < np.inf
+
+
+def test_band_blanked_in_every_pixel_is_dropped_and_the_pixels_kept():
+    values = VALUES.copy()
+    values[..., 3] = np.nan
+    cube = Cube.from_measurements(values, WAVENUMBERS, pixel_um=None)
+    assert cube.wavenumbers.tolist() == [1000, 1652]
+    assert cube.absorbance == pytest.approx(VALUES[..., 1:3])
+
+
+def test_transmittance_is_known_though_its_middle_band_is_zeroed():
+    values = np.full((2, 2, 5), 10.0)
+    values[..., 2] = 0
+    assert Cube.from_measurements(values, WAVENUMBERS, pixel_um=None).absorbance[0, 0, 0] == pytest.approx(1)
+
+
+def test_cube_opens_by_the_name_of_its_folder_and_a_wrong_name_is_refused(tmp_path):
+    write_mosaic(tmp_path)
+    assert read_cube(str(tmp_path)).absorbance.any()
+    with pytest.raises(AcinusError, match="No such file"):
+        read_cube(tmp_path / "absent.fsm")
