@@ -10,27 +10,19 @@ import threading
 import time
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from acinus.arrays import FloatArray, Mask, Rgb
 from acinus.errors import AcinusError
 from acinus.inference import OrtValue, Session, open_session, session_options
 from acinus.retrieval import dinov2
+from acinus.retrieval.tiles import TILE, tiles_of
 from acinus.tissue.grids import resized
-from acinus.tissue.stains import optical_density, white_point
 
 NONE = "none"
-TILE = 336  # pixels of the working grid: 168 µm
-MOST_TILES = 4
 MOST_FEATURES = 8192
-_RECIPE = 1  # raise it when a change here alters the features
-_STRIDE = 24
-_USUAL_DENSITY = np.array([0.17, 0.33, 0.2])
-_LEAST_DENSITY = 0.065
+_RECIPE = 1  # raise it when a change here or in `tiles` alters the features
 _IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 _IMAGENET_SPREAD = np.array([0.229, 0.224, 0.225], np.float32)
 _RETRY_SECONDS = 300
@@ -43,7 +35,7 @@ class Encoder:
 
     def __init__(self, session: Session, version: str) -> None:
         inputs = session.get_inputs()
-        if len(inputs) != 1 or len(inputs[0].shape) != 4 or inputs[0].type != "tensor(float)":
+        if len(inputs) != 1 or inputs[0].type != "tensor(float)" or not _takes_an_image(inputs[0].shape):
             raise AcinusError("An encoder must take one float32 input of shape (1, 3, height, width).")
         self.version = version
         self._session, self._input = session, inputs[0].name
@@ -65,52 +57,13 @@ class Encoder:
 
         Each tile is summarised alone, so a whole core and a single field give comparable features.
         """
-        white, corners = white_point(rgb), choose_tiles(_at_least_a_tile(interest))
-
-        def tile_at(y: int, x: int) -> Rgb:
-            return restained(_at_least_a_tile(rgb[y : y + TILE, x : x + TILE]), white)
-
-        tiles = [tile_at(*corner) for corner in corners]
-        if len(corners) == 1:
-            # The features depend on which way is up, and on where the encoder's patches fall.
-            # A second view averages some of that out.
-            shifted = np.minimum(np.add(corners[0], dinov2.PATCH // 2), np.subtract(interest.shape, 1))
-            tiles.append(tile_at(*shifted).transpose(1, 0, 2).copy())
-        return np.mean([self.encode_tile(tile) for tile in tiles], axis=0)
+        return np.mean([self.encode_tile(tile) for tile in tiles_of(rgb, interest)], axis=0)
 
 
-def _at_least_a_tile(image: NDArray[Any]) -> NDArray[Any]:
-    """Mirroring fills a small field with more of the same tissue, where white would look like lumen."""
-    padding = [(0, max(TILE - side, 0) if axis < 2 else 0) for axis, side in enumerate(image.shape)]
-    return np.pad(image, padding, "symmetric")
-
-
-def restained(tile: Rgb, white: FloatArray) -> Rgb:
-    """The tile on white glass, with the mean density of its tissue in each colour that of a usual H&E."""
-    density = optical_density(tile, white)
-    stained = density[density.mean(axis=-1) > _LEAST_DENSITY]
-    if len(stained):
-        density *= _USUAL_DENSITY / np.maximum(stained.mean(axis=0), _LEAST_DENSITY / 2)
-    return (255 * 10**-density).round().astype(np.uint8)
-
-
-def choose_tiles(interest: FloatArray | Mask) -> list[tuple[int, int]]:
-    """The top left corners (y, x) of up to MOST_TILES tiles, each holding the most that earlier ones left."""
-    height, width = (side // _STRIDE for side in interest.shape)
-    left = resized(interest[: height * _STRIDE, : width * _STRIDE].astype(np.float32), (height, width))
-    span = TILE // _STRIDE
-    rows, columns = height - span + 1, width - span + 1
-    corners, first = [], None
-    for _ in range(MOST_TILES):
-        held = cv2.blur(left, (span, span), anchor=(0, 0))[:rows, :columns]
-        y, x = divmod(int(held.argmax()), columns)
-        if first is None:
-            first = held[y, x]
-        elif held[y, x] <= 0.4 * first:
-            break
-        corners.append((y * _STRIDE, x * _STRIDE))
-        left[y : y + span, x : x + span] = 0
-    return corners
+def _takes_an_image(shape: list[int | str | None]) -> bool:
+    """A side that is not a number takes any size."""
+    fixed = [side if isinstance(side, int) else wanted for side, wanted in zip(shape, (1, 3), strict=False)]
+    return len(shape) == 4 and fixed == [1, 3]
 
 
 def encoder_version(name: str) -> str:

@@ -5,9 +5,10 @@ from PIL import Image
 
 from acinus.errors import AcinusError
 from acinus.retrieval import dinov2
-from acinus.retrieval.description import Doubt, describe
-from acinus.retrieval.encoder import MOST_TILES, TILE, choose_tiles, encoder_version, open_encoder, restained
+from acinus.retrieval.description import Doubt, describe, stack
+from acinus.retrieval.encoder import encoder_version, open_encoder
 from acinus.retrieval.regions import describe_file, describe_region
+from acinus.retrieval.tiles import MOST_TILES, TILE, choose_tiles, restained
 from acinus.slides.reader import open_slide
 from acinus.synthetic.prostate import prostate_field
 from acinus.synthetic.spots import ihc_spot
@@ -88,3 +89,19 @@ def test_blank_image_has_no_matches(tmp_path):
     Image.new("RGB", (200, 200), "white").save(tmp_path / "blank.png")
     with pytest.raises(AcinusError, match="No nuclei"):
         describe_file(tmp_path / "blank.png", mpp=0.5, encoder=None)
+
+
+def test_encoder_that_wants_its_colours_last_is_refused_when_it_is_opened(tmp_path):
+    file = write_colour_encoder(tmp_path / "colours.onnx")
+    three, eight = bytes.fromhex("0a020803"), bytes.fromhex("0a020808")
+    file.write_bytes(file.read_bytes().replace(three + eight + eight, eight + eight + three))
+    with pytest.raises(AcinusError, match="1, 3, height, width"):
+        open_encoder(str(file))
+
+
+def test_descriptions_stack_only_if_one_encoder_made_them(tmp_path):
+    encoder = open_encoder(str(write_colour_encoder(tmp_path / "colours.onnx")))
+    encoded, plain = (describe(GLANDS.field, GLANDS.truth, each) for each in (encoder, None))
+    assert stack([encoded, encoded]).embedding.shape == (2, 6)
+    with pytest.raises(AcinusError, match="same encoder"):
+        stack([encoded, plain])
