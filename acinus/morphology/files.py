@@ -10,7 +10,9 @@ from acinus.tissue.result import Stain
 from acinus.tissue.segment import Method, check_size, segment
 
 
-def features_of_file(path: Path, *, mpp: float | None = None, method: Method = Method.NETWORK) -> FloatArray:
+def features_of_file(
+    path: str | Path, *, mpp: float | None = None, method: Method = Method.NETWORK
+) -> FloatArray:
     with open_slide(path, mpp=mpp) as slide:
         check_size(slide.width, slide.height, mpp=slide.require_mpp())
         field = slide.field()

@@ -11,9 +11,7 @@ from acinus.morphology.section import DISTANT_UM, FAR_UM, Measured, Neighbourhoo
 from acinus.tissue.result import NucleusType
 
 NEIGHBOURHOOD_UM = 50.0
-_CELL_REACH_UM = (
-    12.0  # cytoplasm farther from a nucleus belongs to a cell whose nucleus is in another section
-)
+_CELL_REACH_UM = 12.0  # farther cytoplasm belongs to a cell whose nucleus is in another section
 _SURROUNDINGS_UM = 25.0
 _EMPTY_DENSITY = 0.05
 _CLEFT_REACH_UM = 3.0
@@ -69,9 +67,9 @@ def measure_totals(section: Section, density: FloatArray) -> dict[str, float]:
 
 def _nuclei(section: Section) -> dict[str, Measured]:
     cells = section.epithelial
-    is_epithelial = np.zeros(len(section.segmentation.nuclei) + 1, np.int32)
-    is_epithelial[cells.label] = cells.label
-    distance, owner = shapes.nearest_object(is_epithelial[section.labels])
+    epithelial_label = np.zeros(len(section.segmentation.nuclei) + 1, np.int32)
+    epithelial_label[cells.label] = cells.label
+    distance, owner = shapes.nearest_object(epithelial_label.take(section.labels))
     claimed = (section.epithelium & (distance <= _CELL_REACH_UM / section.mpp)) | (distance == 0)
     side = round(_SURROUNDINGS_UM / section.mpp) | 1
     stroma_around = cv2.blur(section.stroma.astype(np.float32), (side, side))
@@ -80,7 +78,7 @@ def _nuclei(section: Section) -> dict[str, Measured]:
         "nucleus_area_um2": cells.area_um2,
         "nucleus_elongation": cells.length_um / cells.width_um,
         "nucleus_lumen_distance_um": section.lumen_distance_um,
-        "nucleus_boundary_distance_um": section.distance_to(~section.glandular)[cells.pixel],
+        "nucleus_boundary_distance_um": section.distance_um(cells, to=~section.glandular),
         "nucleus_isolation": stroma_around[cells.pixel],
     }
     return {name: cells.measured(value) for name, value in values.items()}
@@ -194,10 +192,11 @@ def _cleft_share(section: Section, empty: Mask) -> FloatArray:
     A narrow gap can be mapped as any tissue, so it is sought in the image as well.
     """
     gaps = cv2.morphologyEx((empty | section.glass).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-    to_gap, to_stroma = section.distance_to(gaps > 0), section.distance_to(section.stroma)
+    by_gap = section.near(gaps > 0, within_um=_CLEFT_REACH_UM)
+    by_stroma = section.near(section.stroma, within_um=_CLEFT_WIDTH_UM)
     shares = []
     for outline in section.glands.outlines:
         x, y = outline.T
-        facing = to_stroma[y, x] <= _CLEFT_WIDTH_UM
-        shares.append((facing & (to_gap[y, x] <= _CLEFT_REACH_UM)).sum() / max(facing.sum(), 1))
+        facing = by_stroma[y, x]
+        shares.append((facing & by_gap[y, x]).sum() / max(facing.sum(), 1))
     return np.array(shares)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from acinus.arrays import FloatArray, IntArray, Mask
-from acinus.morphology.shapes import Objects, distance_um
+from acinus.morphology.shapes import Objects, distance_px
 from acinus.tissue.ellipses import Ellipses, fit_ellipses
 from acinus.tissue.result import Artefact, NucleusType, Segmentation, Tissue
 
@@ -62,8 +62,12 @@ class Section:
     def area_um2(self, mask: Mask) -> float:
         return float(np.count_nonzero(mask) * self.mpp**2)
 
-    def distance_to(self, target: Mask) -> FloatArray:
-        return distance_um(target, mpp=self.mpp, limit_um=FAR_UM)
+    def distance_um(self, cells: Cells, *, to: Mask) -> FloatArray:
+        """From the centre of each nucleus, at most `FAR_UM`."""
+        return np.minimum(distance_px(to)[cells.pixel], FAR_UM / self.mpp) * self.mpp
+
+    def near(self, target: Mask, *, within_um: float) -> Mask:
+        return distance_px(target) <= within_um / self.mpp
 
     @cached_property
     def lumens(self) -> Objects:
@@ -76,15 +80,14 @@ class Section:
     @cached_property
     def lumen_distance_um(self) -> FloatArray:
         """From each epithelial nucleus."""
-        return self.distance_to(self.lumens.labels > 0)[self.epithelial.pixel]
+        return self.distance_um(self.epithelial, to=self.lumens.labels > 0)
 
     @cached_property
     def sheets(self) -> Mask:
         """Epithelium so solid that a disc of `SHEET_RADIUS_UM` fits in it."""
         gaps = self.stroma | self.glass | (self.lumens.labels > 0)
-        return self.epithelium & (
-            self.distance_to(self.distance_to(gaps) > SHEET_RADIUS_UM) <= SHEET_RADIUS_UM
-        )
+        centres = ~self.near(gaps, within_um=SHEET_RADIUS_UM)
+        return self.epithelium & self.near(centres, within_um=SHEET_RADIUS_UM)
 
     @cached_property
     def epithelial(self) -> Cells:

@@ -9,10 +9,9 @@ import numpy as np
 from acinus.arrays import FloatArray, IntArray, Labels, Mask
 
 
-def distance_um(target: Mask, *, mpp: float, limit_um: float) -> FloatArray:
-    """Distance from each pixel to the nearest pixel of `target`, at most `limit_um`."""
-    pixels = cv2.distanceTransform((~target).view(np.uint8), cv2.DIST_L2, 5)
-    return np.minimum(pixels, limit_um / mpp) * mpp
+def distance_px(target: Mask) -> FloatArray:
+    """Distance from each pixel to the nearest pixel of `target`; vast if there is none."""
+    return np.asarray(cv2.distanceTransform((~target).view(np.uint8), cv2.DIST_L2, 5), np.float32)
 
 
 def nearest_object(labels: Labels) -> tuple[FloatArray, Labels]:
@@ -22,9 +21,8 @@ def nearest_object(labels: Labels) -> tuple[FloatArray, Labels]:
         (~inside).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
     # OpenCV numbers the zero pixels from 1 in raster order.
-    return np.asarray(distance, np.float32), np.append(np.int32(0), labels[inside])[
-        np.asarray(source, np.int32)
-    ]
+    label_of_source = np.append(np.int32(0), labels[inside])
+    return np.asarray(distance, np.float32), label_of_source.take(np.asarray(source, np.int32))
 
 
 @dataclass(frozen=True)
@@ -42,11 +40,16 @@ class Objects:
         area_um2 = stats[:, cv2.CC_STAT_AREA] * mpp**2
         kept = area_um2 >= min_area_um2
         kept[0] = False
-        labels = (np.cumsum(kept) * kept).astype(np.int32)[np.asarray(parts, np.int32)]
+        labels = np.zeros(mask.shape, np.int32)
         outlines: list[IntArray] = []
-        for label, (x, y, width, height, _) in enumerate(stats[kept], start=1):
-            own = (labels[y : y + height, x : x + width] == label).view(np.uint8)
-            contours, _ = cv2.findContours(own, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=(x, y))
+        for label, part in enumerate(np.flatnonzero(kept).tolist(), start=1):
+            x, y, width, height = stats[part, :4]
+            window = np.s_[y : y + height, x : x + width]
+            own = parts[window] == part
+            labels[window][own] = label
+            contours, _ = cv2.findContours(
+                own.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=(x, y)
+            )
             outlines.append(np.asarray(contours[0][:, 0], np.int32))
         return cls(labels, area_um2[kept], (centres[kept] + 0.5) * mpp, outlines)
 
