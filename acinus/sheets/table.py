@@ -100,12 +100,15 @@ def read_table(source: Source, columns: Sequence[Column]) -> Table:
     """
     spellings = _spellings(columns)
     candidates = [_best_header(rows, spellings) for rows in read_worksheets(source)]
-    fit, rows = max(candidates, key=lambda candidate: candidate[0])
+    filled = [(fit, rows) for fit, rows in candidates if fit[0] and fit[1] and len(rows) > 1]
+    fit, rows = max(filled or candidates, key=lambda candidate: candidate[0])
     table = _table(rows[0], spellings, columns)
     if not fit[1]:
         names = ", ".join(column.name for column in columns if column.required) or columns[0].name
         raise SheetError(f"No row of headings was found. The sheet needs these columns: {names}.")
-    if fit[0] and sum(other == fit and len(below) > 1 for other, below in candidates) > 1:
+    # Where no column is required, one heading on another worksheet may be chance.
+    least = 1 if any(column.required for column in columns) else min(2, fit[1])
+    if sum(known >= least for (_, known), _ in filled) > 1:
         raise SheetError("Several worksheets have these columns. Save the one that you mean on its own.")
     table.raise_problems()
     for row in rows[1:]:

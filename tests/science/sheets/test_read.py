@@ -118,6 +118,16 @@ def test_the_table_is_found_on_any_worksheet_but_two_are_ambiguous():
         parsed(saved(book))
 
 
+def test_an_empty_template_is_passed_over_but_a_tab_with_fewer_columns_is_not():
+    book = workbook(["case", "psa"])
+    for row in (["case"], ["A"]):
+        (book["Data"] if "Data" in book else book.create_sheet("Data")).append(row)
+    assert parsed(saved(book)) == [("A", None, {})]
+    book.active.append(["B", 4])
+    with pytest.raises(SheetError, match="Several worksheets"):
+        parsed(saved(book))
+
+
 def test_empty_rows_inside_a_map_can_be_kept():
     rows = read_rows("\nA,B\n,\nC\n\n", keep_empty=True)
     assert [(row.number, row.cells) for row in rows] == [(2, ("A", "B")), (3, ("", "")), (4, ("C", ""))]
