@@ -57,6 +57,19 @@ document.addEventListener("htmx:responseError", ({ target, detail }) => showRefu
 document.addEventListener("htmx:sendError", () => toast(UNREACHABLE, { danger: true }));
 document.addEventListener("htmx:afterRequest", ({ target, detail }) => detail.successful && target.matches("form[data-reset]") && target.reset());
 
+// Elements with hx-trigger="poll" ask often at first, since most jobs are short, and less often as the wait grows.
+function poll(waitedMs = 0) {
+  const waiting = document.querySelectorAll('[hx-trigger~="poll"]');
+  const pauseMs = Math.min(Math.max(waitedMs / 6, 150), 2000);
+  setTimeout(() => {
+    for (const element of document.hidden ? [] : waiting) {
+      if (!element.matches(".htmx-request")) element.dispatchEvent(new Event("poll"));
+    }
+    poll(waiting.length ? waitedMs + pauseMs : 0);
+  }, pauseMs);
+}
+poll();
+
 function showLocalTimes() {
   for (const time of document.querySelectorAll("time[datetime]")) {
     time.textContent = new Date(time.dateTime).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
