@@ -127,11 +127,9 @@ class Slide:
         """The coarsest level that has the detail asked for, and the slide pixels to one of its own."""
         for level in reversed(self.source.levels):
             by = max(self.width, self.height) / max(level.width, level.height)
-            if (
-                abs(self.width / round(by) - level.width) <= 1
-                and abs(self.height / round(by) - level.height) <= 1
-            ):
-                by = round(by)  # the level's size was rounded, not its pixels stretched
+            whole = round(by)
+            if max(abs(self.width / whole - level.width), abs(self.height / whole - level.height)) <= 1:
+                by = whole  # the level's size was rounded, not its pixels stretched
             if by <= downsample * LEVEL_TOLERANCE:
                 break
         return level, by

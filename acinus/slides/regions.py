@@ -53,10 +53,12 @@ def rasterise(geometry: BaseGeometry, frame: Frame) -> Mask:
     crossings = np.zeros((rows, columns + 1), np.uint8)
     for ring in shapely.get_rings(shapely.get_parts(area_of(geometry))):
         x, y = (frame.from_slide(shapely.get_coordinates(ring)) - 0.5).T
+        # Each edge crosses the centre lines of `counts` rows, from `first` on. List every such crossing.
         first = np.ceil(np.minimum(y[:-1], y[1:])).clip(0, rows).astype(np.intp)
         counts = np.ceil(np.maximum(y[:-1], y[1:])).clip(0, rows).astype(np.intp) - first
         edge = np.repeat(np.arange(len(counts)), counts)
         row = np.arange(len(edge)) - np.repeat(np.cumsum(counts) - counts - first, counts)
         at = x[edge] + (row - y[edge]) * (x[edge + 1] - x[edge]) / (y[edge + 1] - y[edge])
         np.bitwise_xor.at(crossings, (row, np.ceil(at).clip(0, columns).astype(np.intp)), 1)
+    # A pixel is inside if an odd number of crossings lie to its left.
     return np.bitwise_xor.accumulate(crossings[:, :-1], axis=1).astype(bool)

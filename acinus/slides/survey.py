@@ -56,13 +56,11 @@ def tissue_mask(rgb: Rgb, *, mpp: float) -> Mask:
     tinted = _solid(dark & (lightest - darkest > LEAST_TINT), 3)
     solid = tinted | _solid(dark, max(3, round(WIDEST_SPECK_UM / mpp) | 1))
     _, pieces, stats, _ = cv2.connectedComponentsWithStats(solid)
-    large = stats[:, cv2.CC_STAT_AREA] * mpp**2 >= min(SMALLEST_PIECE_UM2, solid.size * mpp**2 / 10)
+    pixels = stats[:, cv2.CC_STAT_AREA]
+    large = pixels * mpp**2 >= min(SMALLEST_PIECE_UM2, solid.size * mpp**2 / 10)
     length_um = stats[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1) * mpp
-    grey = (
-        np.bincount(pieces[tinted > 0].astype(np.intp), minlength=len(stats))
-        < 0.1 * stats[:, cv2.CC_STAT_AREA]
-    )
-    line = (length_um > 5000) & (stats[:, cv2.CC_STAT_AREA] * mpp**2 < NARROWEST_CORE_UM * length_um)
+    grey = np.bincount(pieces[tinted > 0].astype(np.intp), minlength=len(stats)) < 0.1 * pixels
+    line = (length_um > 5000) & (pixels * mpp**2 < NARROWEST_CORE_UM * length_um)
     large &= ~(grey & line)
     large[0] = False
     return large[pieces.astype(np.int32)]

@@ -47,6 +47,11 @@ class Canvas:
         points = points * np.exp(1j * self.rng.uniform(0, np.pi))
         return np.column_stack([points.real, points.imag])
 
+    def pixel_at(self, xy_um: FloatArray) -> tuple[int, int]:
+        """The row and column of a point."""
+        x, y = np.minimum(xy_um / WORKING_MPP, self.side - 1).astype(int)
+        return y, x
+
     def fill(self, outline_um: FloatArray, tissue: Tissue) -> None:
         points = (outline_um / WORKING_MPP * 2**_SUBPIXEL_BITS).astype(np.int32)
         cv2.fillPoly(self.tissue, [points], int(tissue), shift=_SUBPIXEL_BITS)

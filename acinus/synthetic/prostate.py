@@ -97,9 +97,8 @@ def _fused_glands(canvas: Canvas, scores: dict[str, int]) -> None:
     room_um = canvas.depth_um(Tissue.EPITHELIUM) - 8
     radii_um = (6, 11) if scores["lumen_gland_ratio"] == 2 else (3, 5.5)
     for centre, radius in canvas.pack(radii_um, gap_um=13 if cribriform else 8):
-        x, y = np.minimum(centre / WORKING_MPP, canvas.side - 1).astype(int)
-        if room_um[y, x] > 3:
-            outline = canvas.outline(min(radius, room_um[y, x]), stretch=1.3, ripple=0.07)
+        if (room := room_um[canvas.pixel_at(centre)]) > 3:
+            outline = canvas.outline(min(radius, room), stretch=1.3, ripple=0.07)
             canvas.fill(centre + outline, Tissue.LUMEN)
 
 
@@ -109,8 +108,7 @@ def _sheets(canvas: Canvas, scores: dict[str, int]) -> None:
     if separated:
         room_um = canvas.depth_um(Tissue.STROMA)
         for centre, radius in canvas.pack((6, 7), gap_um=3):
-            x, y = np.minimum(centre / WORKING_MPP, canvas.side - 1).astype(int)
-            if room_um[y, x] > radius + 2:
+            if room_um[canvas.pixel_at(centre)] > radius + 2:
                 canvas.fill(centre + canvas.outline(radius, stretch=1.2, ripple=0.03), Tissue.EPITHELIUM)
 
 

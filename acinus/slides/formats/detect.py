@@ -63,7 +63,7 @@ def open_source(path: Path) -> Source:
 
 
 def _open_scan(path: Path, kind: str | None) -> Source:
-    from acinus.slides.bundles import slide_files
+    from acinus.slides.bundles import INDEX_SUFFIXES, slide_files
     from acinus.slides.formats.vendor import detect_vendor, open_vendor
 
     if kind == "DICOM":
@@ -81,10 +81,9 @@ def _open_scan(path: Path, kind: str | None) -> Source:
         return open_vendor(path) if needs_openslide(path, vendor) else open_tiff(path)
     if vendor:
         return open_vendor(path)
-    if path.suffix.lower() in (".mrxs", ".vms", ".vmu"):
+    if path.suffix.lower() in INDEX_SUFFIXES:
         raise DamagedError
     if not path.stat().st_size:
         raise SlideError("The file is empty.")
-    raise SlideError(
-        f"This is {f'a {kind} file, not' if kind else 'not'} an image that can be read. {READABLE}"
-    )
+    what = f"a {kind} file, not" if kind else "not"
+    raise SlideError(f"This is {what} an image that can be read. {READABLE}")
