@@ -6,7 +6,7 @@ from app.cases.access import VisibleCase
 from app.db import Session
 from app.errors import NotFound
 from app.infrared import labels, maps, service
-from app.infrared.schemas import Acceptance, Attachment, ImageOut, RegionIn, RegionOut, Settings
+from app.infrared.schemas import Acceptance, Attachment, ImageOut, Move, RegionIn, RegionOut, Settings
 from app.infrared.tables import InfraredImage
 from app.jobs import service as jobs
 from app.storage import files
@@ -71,6 +71,14 @@ def label_infrared_region(case: VisibleCase, region: RegionIn, user: Pathologist
 @router.delete(IMAGE + "/regions/{region_id}", status_code=204)
 def remove_infrared_region(case: VisibleCase, region_id: int, user: Pathologist, db: Db) -> None:
     labels.remove(db, service.find(db, case), region_id, by=user)
+
+
+@router.post(IMAGE + "/moves")
+def move_infrared_fit(case: VisibleCase, move: Move, user: Pathologist, db: Db) -> ImageOut:
+    """Turn and shift a map that is not in use. The fit gets a new id."""
+    image = service.find(db, case)
+    service.move(db, image, move, by=user)
+    return _out(db, image)
 
 
 @router.put(IMAGE + "/acceptance")

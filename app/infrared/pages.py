@@ -10,7 +10,7 @@ from acinus.infrared.registration import LEAST_CORRELATION, LEAST_COVERAGE
 from app.audit import trail
 from app.cases.access import VisibleCase
 from app.infrared import labels, service
-from app.infrared.schemas import CELL_TYPES, Acceptance, Attachment, RegionIn, Settings
+from app.infrared.schemas import CELL_TYPES, Acceptance, Attachment, Move, RegionIn, Settings
 from app.infrared.tables import MODEL_KIND
 from app.jobs import service as jobs
 from app.learning import versions
@@ -93,6 +93,14 @@ def label_region(
 @router.post(IMAGE + "/regions/{region_id}/remove")
 def remove_region(request: Request, case: VisibleCase, region_id: int, user: Pathologist, db: Db) -> Response:
     labels.remove(db, service.find(db, case), region_id, by=user)
+    return back(request)
+
+
+@router.post(IMAGE + "/moves")
+def move(
+    request: Request, case: VisibleCase, form: Annotated[Move, Form()], user: Pathologist, db: Db
+) -> Response:
+    service.move(db, service.find(db, case), form, by=user)
     return back(request)
 
 

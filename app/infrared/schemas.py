@@ -51,6 +51,15 @@ class Acceptance(Input):
     despite_poor_fit: bool = False
 
 
+class Move(Input):
+    """The map is turned about the centre of the case's image, and then shifted."""
+
+    fit_id: int
+    right_um: float = Field(0, ge=-20_000, le=20_000)
+    down_um: float = Field(0, ge=-20_000, le=20_000)
+    degrees: float = Field(0, ge=-360, le=360, description="Clockwise")
+
+
 class RegionOut(Output):
     id: int
     cell_type: str
@@ -69,6 +78,7 @@ class FitOut(Output):
     least_margin: float
     coverage: float
     good: bool
+    moved: bool = Field(description="By hand. The figures are then those of the position that was found.")
     accepted_at: datetime | None
 
 

@@ -3,6 +3,7 @@
 from pathlib import PurePosixPath
 from typing import Literal
 
+import numpy as np
 from sqlalchemy import select
 
 from acinus.errors import AcinusError
@@ -13,8 +14,8 @@ from app.cases.analysis import request_analysis
 from app.cases.tables import Case
 from app.db import Session, now
 from app.errors import Conflict, NotFound
-from app.infrared.schemas import CELL_TYPES, Acceptance, Attachment, Settings
-from app.infrared.tables import MODEL_KIND, ImageKind, InfraredImage
+from app.infrared.schemas import CELL_TYPES, Acceptance, Attachment, Move, Settings
+from app.infrared.tables import MODEL_KIND, ImageKind, InfraredFit, InfraredImage
 from app.jobs.service import enqueue
 from app.jobs.tables import Queue
 from app.learning import versions
@@ -96,13 +97,53 @@ def configure(db: Session, image: InfraredImage, settings: Settings, *, by: User
     trail.record(db, by, "changed", image.case.subject, "infrared settings")
 
 
+def _seen_fit(image: InfraredImage, fit_id: int) -> InfraredFit:
+    if not image.fit or image.fit.id != fit_id:
+        raise Conflict("The map has been registered again since you saw it. Look at the new overlay first.")
+    return image.fit
+
+
+def move(db: Session, image: InfraredImage, by_hand: Move, *, by: User) -> None:
+    """A new fit takes the old one's place, because analyses and acceptances name a fit by its id."""
+    fit, slide = _seen_fit(image, by_hand.fit_id), image.case.slide
+    if image.in_use:
+        raise Conflict("This map is in use. Stop using it first.")
+    box = image.case.box or slide.box
+    centre = np.array([box.x + box.width / 2, box.y + box.height / 2])
+    cos, sin = np.cos(np.radians(by_hand.degrees)), np.sin(np.radians(by_hand.degrees))
+    turn = np.array([[cos, -sin], [sin, cos]])
+    matrix = turn @ np.array(fit.matrix)
+    matrix[:, 2] += centre - turn @ centre + np.array([by_hand.right_um, by_hand.down_um]) / (slide.mpp or 1)
+    same = (
+        "file",
+        "classifier_id",
+        "cell_types",
+        "mirrored",
+        "correlation",
+        "margin",
+        "least_margin",
+        "coverage",
+    )
+    moved = InfraredFit(
+        **{name: getattr(fit, name) for name in same},
+        matrix=matrix.tolist(),
+        degrees=(fit.degrees + by_hand.degrees) % 360,
+        good=False,
+        moved=True,
+    )
+    image.fit = None
+    db.flush()
+    image.fit = moved
+    db.flush()
+    trail.record(db, by, "changed", image.case.subject, f"infrared fit {moved.id} placed by hand")
+
+
 def accept(db: Session, image: InfraredImage, acceptance: Acceptance, *, by: User) -> None:
     """From now on the case's features use the map's epithelium and stroma."""
-    fit = image.fit
-    if not fit or fit.id != acceptance.fit_id:
-        raise Conflict("The map has been registered again since you saw it. Look at the new overlay first.")
+    fit = _seen_fit(image, acceptance.fit_id)
     if not fit.good and not acceptance.despite_poor_fit:
-        raise AcinusError("The fit is poor. Confirm that the overlay is right to use it all the same.")
+        doubt = "was placed by hand" if fit.moved else "is poor"
+        raise AcinusError(f"The fit {doubt}. Confirm that the overlay is right to use it all the same.")
     if not fit.accepted_at:
         fit.accepted_at, fit.accepted_by_id = now(), by.id
         request_analysis(db, image.case)

@@ -32,6 +32,7 @@ from app.storage import files
 from app.storage.tables import StoredFile
 
 LEAST_ACCURACY = 0.8  # a classifier below this on some cell type is stored, but not put to use
+_FIGURES = ("degrees", "mirrored", "correlation", "margin", "least_margin", "coverage", "good")
 
 
 def _held(db: Session, image: InfraredImage) -> InfraredImage | None:
@@ -132,18 +133,7 @@ def register_on_he(job: Running, *, image_id: int) -> None:
             classifier_id=version and version.id,
             cell_types=[word for word, kind in CELL_TYPES.items() if kind and (types == kind).any()],
             matrix=found.matrix.tolist(),
-            **{
-                name: getattr(found, name)
-                for name in (
-                    "degrees",
-                    "mirrored",
-                    "correlation",
-                    "margin",
-                    "least_margin",
-                    "coverage",
-                    "good",
-                )
-            },
+            **{name: getattr(found, name) for name in _FIGURES},
         )
 
 

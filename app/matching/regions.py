@@ -43,10 +43,7 @@ def find(db: Session, case: Case, region_id: int) -> Region:
 
 def draw(db: Session, case: Case, geometry: dict[str, Any], *, by: User) -> Region:
     """Keep a shape as a region of the slide, so that it can be searched by."""
-    shapes = slide_regions.drawn(geometry, RegionKind.ROI)
-    if len(shapes) != 1:
-        raise AcinusError("A region is one shape that encloses an area.")
-    (region,) = slide_regions.add(db, case.slide, shapes, by=by)
+    (region,) = slide_regions.add(db, case.slide, [slide_regions.drawn(geometry, RegionKind.ROI)], by=by)
     return region
 
 

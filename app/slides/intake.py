@@ -143,8 +143,7 @@ def _apply_scale(
     scale = service.given_scale(mpp, objective)
     if scale is None or (slide.mpp and math.isclose(slide.mpp, scale[0], rel_tol=0.01)):
         return
-    unused = db.scalar(select(service.is_unused()).select_from(Slide).where(Slide.id == slide.id))
-    if slide.mpp and not unused:
+    if slide.mpp and not service.unused_among(db, [slide.id]):
         raise Conflict(
             f"This image is already in the library at {slide.mpp:.3g} µm/px, not {scale[0]:.3g}. "
             "Leave the scale out, or correct it on the image's page first."

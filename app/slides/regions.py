@@ -59,14 +59,17 @@ def selection(db: Session, slide_id: int, box: Box) -> Selection:
     return Selection(union(RegionKind.ROI), union(RegionKind.EXCLUSION), [region.id for region in found])
 
 
-def drawn(geometry: dict[str, Any], kind: RegionKind, name: str = "") -> list[Annotation]:
+def drawn(geometry: dict[str, Any], kind: RegionKind, name: str = "") -> Annotation:
     classification = EXCLUSION_CLASS if kind is RegionKind.EXCLUSION else ""
     feature = {
         "type": "Feature",
         "geometry": geometry,
         "properties": {"name": name, "classification": classification},
     }
-    return parse_annotations(json.dumps(feature).encode())
+    shapes = parse_annotations(json.dumps(feature).encode())
+    if len(shapes) != 1:
+        raise AnnotationError("A region is one shape that encloses an area.")
+    return shapes[0]
 
 
 def import_file(library: Library, slide_id: int, data: bytes, *, by: User | None) -> list[Region]:
@@ -113,10 +116,25 @@ def add(db: Session, slide: Slide, annotations: Sequence[Annotation], *, by: Use
     return regions
 
 
-def remove(db: Session, slide: Slide, region_id: int, *, by: User | None) -> None:
-    region = db.find(Region, region_id, what="region")
+def _find(db: Session, slide: Slide, region_id: int) -> Region:
+    region = db.find(Region, region_id, what="region", lock=True)
     if region.slide_id != slide.id or region.removed_at:
         raise NotFound("There is no such region.")
+    return region
+
+
+def reshape(db: Session, slide: Slide, region_id: int, geometry: dict[str, Any], *, by: User) -> Region:
+    """A new region takes its place, because stored results name the regions that they were counted in."""
+    old = _find(db, slide, region_id)
+    old.removed_at = now()
+    outline = drawn(geometry, old.kind).geometry
+    (new,) = add(db, slide, [Annotation(outline, old.name, old.classification)], by=by)
+    _announce(db, slide, [old], "removed regions", by)
+    return new
+
+
+def remove(db: Session, slide: Slide, region_id: int, *, by: User | None) -> None:
+    region = _find(db, slide, region_id)
     region.removed_at = now()
     _announce(db, slide, [region], "removed regions", by)
 

@@ -5,6 +5,7 @@ from pydantic import BeforeValidator, Field
 
 from acinus.slides.scale import ScaleSource
 from acinus.tissue.result import Stain
+from acinus.tma.grid import MAX_LINES
 from app.slides.tables import RegionKind, SlideState
 from app.web.schemas import Input, Output
 
@@ -62,8 +63,11 @@ class AnalysisOut(BoxOut):
     created_at: datetime
 
 
-class RegionIn(Input):
+class ShapeIn(Input):
     geometry: dict[str, Any] = Field(description="A GeoJSON Polygon or MultiPolygon, in slide pixels.")
+
+
+class RegionIn(ShapeIn):
     kind: RegionKind = RegionKind.ROI
     name: str = Field("", max_length=200)
 
@@ -74,6 +78,17 @@ class RegionOut(BoxOut):
     name: str
     classification: str
     geometry: dict[str, Any]
+
+
+class PositionIn(Input):
+    """A place in an array's grid."""
+
+    row: int = Field(ge=1, le=MAX_LINES)
+    column: int = Field(ge=1, le=MAX_LINES)
+    x: float = Field(ge=-1e7, le=1e7)
+    y: float = Field(ge=-1e7, le=1e7)
+    radius: float = Field(ge=2, le=1e7)
+    missing: bool = False
 
 
 class SurveyIn(Input):

@@ -1,6 +1,7 @@
 """Finding, opening, scaling and removing slides."""
 
 import functools
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,15 @@ from acinus.slides.errors import ScaleError, SlideError
 from acinus.slides.scale import ScaleSource, checked_mpp, objective_mpp
 from app.accounts.tables import User
 from app.audit import trail
+from app.chunks import where_in
 from app.db import LARGEST_ID, Session
 from app.errors import Conflict, NotFound
 from app.library import Library
 from app.slides import signals
 from app.slides.tables import Analysis, Slide, SlideState
 from app.storage import files
+
+Scale = tuple[float, ScaleSource]
 
 
 def _owned(*, visibly: bool) -> ColumnElement[bool]:
@@ -31,6 +35,10 @@ def _owned(*, visibly: bool) -> ColumnElement[bool]:
 @functools.cache
 def is_unused() -> ColumnElement[bool]:
     return ~_owned(visibly=False)
+
+
+def unused_among(db: Session, slide_ids: Iterable[int]) -> set[int]:
+    return set(where_in(db, select(Slide.id).where(is_unused()), Slide.id, slide_ids))
 
 
 @functools.cache
@@ -79,7 +87,7 @@ def open_slide(library: Library, slide: Slide) -> reader.Slide:
     return reader.open_slide(path, mpp=slide.mpp, pyramid=pyramid)
 
 
-def given_scale(mpp: float | None, objective: int | None) -> tuple[float, ScaleSource] | None:
+def given_scale(mpp: float | None, objective: int | None) -> Scale | None:
     if mpp is not None and objective is not None:
         raise ScaleError("Give the microns per pixel or the objective, not both.")
     if objective is not None:
@@ -87,21 +95,35 @@ def given_scale(mpp: float | None, objective: int | None) -> tuple[float, ScaleS
     return None if mpp is None else (checked_mpp(mpp), ScaleSource.ENTERED)
 
 
+def required_scale(mpp: float | None, objective: int | None) -> Scale:
+    if scale := given_scale(mpp, objective):
+        return scale
+    raise ScaleError("Give the microns per pixel, or choose the objective.")
+
+
 def set_scale(
     db: Session, slide: Slide, *, mpp: float | None = None, objective: int | None = None, by: User | None
 ) -> None:
-    scale = given_scale(mpp, objective)
-    if scale is None:
-        raise ScaleError("Give the microns per pixel, or choose the objective.")
-    db.refresh(slide, with_for_update=True)
-    if slide.state is SlideState.FAILED:
-        raise AcinusError(slide.problem)
-    changed = slide.mpp != scale[0]
-    slide.mpp, slide.mpp_source = scale
-    trail.record(db, by, "set the scale", slide.subject, f"{slide.mpp:g} µm/px")
-    if changed and slide.is_viewable:
-        slide.state, slide.problem = SlideState.READY, ""
-        db.flush()
+    set_scales(db, {slide: required_scale(mpp, objective)}, by=by)
+
+
+def set_scales(db: Session, scales: Mapping[Slide, Scale], *, by: User | None) -> None:
+    ids = [slide.id for slide in scales]
+    locked = select(Slide).order_by(Slide.id).with_for_update().execution_options(populate_existing=True)
+    held = list(where_in(db, locked, Slide.id, ids))
+    unused, heeded = unused_among(db, ids), []
+    for slide in held:
+        if slide.state is SlideState.FAILED:
+            raise AcinusError(slide.problem)
+        former = slide.mpp
+        slide.mpp, slide.mpp_source = scales[slide]
+        trail.record(db, by, "set the scale", slide.subject, f"{slide.mpp:g} µm/px")
+        if slide.mpp != former and slide.is_viewable:
+            slide.state, slide.problem = SlideState.READY, ""
+            if former or slide.id not in unused:  # otherwise nothing has been made of it yet
+                heeded.append(slide)
+    db.flush()
+    for slide in heeded:
         signals.slide_changed.send(db, slide)
 
 
@@ -115,7 +137,7 @@ def remove_if_unused(db: Session, slide_id: int) -> bool:
     db.flush()
     # The lock waits for anyone who is about to own it.
     slide = db.get(Slide, slide_id, with_for_update=True)
-    if slide is None or not db.scalar(select(is_unused()).select_from(Slide).where(Slide.id == slide_id)):
+    if slide is None or not unused_among(db, [slide_id]):
         return False
     files.release(db, db.scalars(select(Analysis.file).filter_by(slide_id=slide_id)).all())
     release_files(db, slide)

@@ -18,8 +18,12 @@ def test_colour_coded_image_is_attached_explained_and_accepted(admin_page, libra
     for kind in (CellType.EMPTY, CellType.EPITHELIUM, CellType.STROMA):
         page.get_by_label(f"Cell type of {kind.colour}").select_option(kind.word)
     page.get_by_role("button", name="Save and register").click()
-    expect(page.get_by_text("good fit")).to_be_visible()
+    expect(page.get_by_text("Good fit")).to_be_visible()
     page.get_by_label("Strength of the overlay").press("End")
     expect(page.locator("#overlay")).to_have_attribute("opacity", "1")
+    page.locator("#overlay").drag_to(page.locator(".picture"), target_position={"x": 500, "y": 300})
+    expect(page.get_by_role("button", name="Accept and use this map")).to_be_hidden()
+    page.get_by_role("button", name="Keep this position").click()
+    page.get_by_label("I have looked").check()
     page.get_by_role("button", name="Accept and use this map").click()
     expect(page.get_by_role("button", name="Stop using this map")).to_be_visible()

@@ -38,6 +38,18 @@ def test_regions_land_where_they_are_drawn_and_go_by_keyboard(admin_page, admin,
     assert drawn == [pytest.approx([200, 150, 100, 250], abs=2), pytest.approx([500, 100, 200, 200], abs=2)]
 
     page.locator(".region.roi").focus()
+    page.mouse.move(*opposite)
+    page.mouse.down()
+    page.mouse.move(*page.evaluate(TO_SCREEN, [350, 450]), steps=3)
+    page.mouse.up()
+    expect(page.locator(".region.roi[data-id='3']")).to_be_focused()
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("Enter")
+    expect(page.locator(".region.roi[data-id='4']")).to_be_focused()
+    reshaped = admin.get(f"{address}/regions").json()[-1]
+    assert [reshaped[key] for key in ("x", "y", "width", "height")] == pytest.approx(
+        [204, 150, 150, 300], abs=2
+    )
     page.keyboard.press("Delete")
     expect(page.locator(".region")).to_have_count(1)
     assert [one["kind"] for one in admin.get(f"{address}/regions").json()] == ["exclusion"]

@@ -6,7 +6,7 @@ from acinus.slides.annotations import MAX_BYTES
 from app.audit import trail
 from app.slides import regions
 from app.slides.access import VisibleSlide
-from app.slides.schemas import RegionIn, RegionOut
+from app.slides.schemas import RegionIn, RegionOut, ShapeIn
 from app.slides.tables import Region
 from app.web.dependencies import CurrentLibrary, Db, Pathologist, Viewer
 from app.web.rendering import download
@@ -21,7 +21,13 @@ def list_regions(slide: VisibleSlide, db: Db) -> list[Region]:
 
 @router.post("/slides/{slide_id}/regions", status_code=201, response_model=RegionOut)
 def add_region(slide: VisibleSlide, body: RegionIn, by: Pathologist, db: Db) -> Region:
-    return regions.add(db, slide, regions.drawn(body.geometry, body.kind, body.name), by=by)[0]
+    return regions.add(db, slide, [regions.drawn(body.geometry, body.kind, body.name)], by=by)[0]
+
+
+@router.put("/slides/{slide_id}/regions/{region_id}", response_model=RegionOut)
+def reshape_region(slide: VisibleSlide, region_id: int, body: ShapeIn, by: Pathologist, db: Db) -> Region:
+    """The region that takes its place has a new id, and the same kind, name and class."""
+    return regions.reshape(db, slide, region_id, body.geometry, by=by)
 
 
 @router.delete("/slides/{slide_id}/regions", status_code=204)

@@ -1,7 +1,9 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response, UploadFile
+from pydantic import Field
 
+from acinus.errors import AcinusError
 from acinus.slides.annotations import MAX_BYTES
 from acinus.slides.scale import OBJECTIVE_MPP
 from app.audit import trail
@@ -12,11 +14,15 @@ from app.slides.overlays import KEYS
 from app.slides.schemas import ScaleIn, SurveyIn
 from app.slides.tables import SlideState
 from app.web.dependencies import Admin, CurrentLibrary, Db, Pathologist, Viewer
-from app.web.rendering import back, refresh, render, templates
+from app.web.rendering import back, refresh, render, see_other, templates
 
 router = APIRouter()
 # The macros that other features embed are imported without a context.
 templates.globals.update(overlay_keys=KEYS, objectives=OBJECTIVE_MPP)
+
+
+class ScalesForm(ScaleIn):
+    slide: list[int] = Field([], max_length=1000)
 
 
 @router.get("/slides/{slide_id}")
@@ -45,6 +51,18 @@ def set_scale(
 ) -> Response:
     service.set_scale(db, slide, mpp=form.mpp, objective=form.objective, by=by)
     return back(request, notice=f"The scale is now {slide.mpp:.3g} µm/px.")
+
+
+@router.post("/slides/scale")
+def set_scale_of_several(form: Annotated[ScalesForm, Form()], by: Pathologist, db: Db) -> Response:
+    scale = service.required_scale(form.mpp, form.objective)
+    if not form.slide:
+        raise AcinusError("Tick the images that have this scale.")
+    slides = [service.find(db, slide_id) for slide_id in form.slide]
+    # One that was given its own scale since the list was shown keeps it.
+    scales = {slide: scale for slide in slides if slide.state is SlideState.NEEDS_SCALE}
+    service.set_scales(db, scales, by=by)
+    return see_other("/cases", notice=f"Images now at {scale[0]:.3g} µm/px: {len(scales)}.")
 
 
 @router.post("/slides/{slide_id}/annotations", max_body_size=MAX_BYTES + 10**6)

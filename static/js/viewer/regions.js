@@ -1,11 +1,12 @@
-// A slide's regions of interest and exclusions: shown on its viewer, and drawn and removed there.
+// A slide's regions of interest and exclusions: shown on its viewer, and drawn, reshaped and removed there.
 import { api, toast } from "../http.js";
+import { handles, stepped } from "./reshaping.js";
 import { pathData, svg } from "./svg.js";
 
 const WORDS = { roi: "Region of interest", exclusion: "Excluded area" };
 
 export class Regions {
-  #selected = null;
+  #selected = null; // { region, shape, unsaved }
 
   constructor(viewer, { editable }) {
     this.viewer = viewer;
@@ -22,8 +23,8 @@ export class Regions {
 
   async load() {
     const path = this.#path;
-    this.#select(null);
     this.viewer.layer("regions").replaceChildren();
+    this.#select(null);
     const regions = await api("GET", path).catch(() => []);
     if (path === this.#path) this.viewer.layer("regions").replaceChildren(...regions.map((region) => this.#shape(region)));
   }
@@ -38,18 +39,52 @@ export class Regions {
     if (!inView) shape.setAttribute("display", "none");
     if (this.editable) {
       shape.classList.add("interactive");
-      Object.assign(shape, { tabIndex: 0, role: "button", ariaLabel: `${words}. Delete removes it.` });
-      shape.addEventListener("focus", () => this.#select(shape));
-      shape.addEventListener("keydown", ({ key }) => ["Delete", "Backspace"].includes(key) && this.#remove());
+      Object.assign(shape, { tabIndex: 0, role: "button", ariaLabel: `${words}. Arrows move it, and with Shift stretch it. Delete removes it.` });
+      shape.addEventListener("focus", () => this.#select({ region, shape }));
+      shape.addEventListener("keydown", (event) => this.#selected && this.#press(event));
     }
     return shape;
   }
 
-  #select(shape) {
-    this.#selected?.classList.remove("selected");
-    this.#selected = shape;
-    shape?.classList.add("selected");
-    if (this.removeButton) this.removeButton.hidden = !shape;
+  #select(selected) {
+    if (this.#selected?.unsaved) {
+      this.#preview(this.#selected.region.geometry);
+      this.viewer.say("");
+    }
+    this.#selected?.shape.classList.remove("selected");
+    this.#selected = selected;
+    selected?.shape.classList.add("selected");
+    const actions = { preview: (geometry) => this.#preview(geometry), keep: (geometry) => this.#reshape(geometry) };
+    this.viewer.layer("handles").replaceChildren(...(selected ? handles(this.viewer, selected.region.geometry, actions) : []));
+    if (this.removeButton) this.removeButton.hidden = !selected;
+  }
+
+  #preview(geometry) {
+    this.#selected.unsaved = geometry;
+    for (const path of this.#selected.shape.querySelectorAll("path")) path.setAttribute("d", pathData(geometry));
+  }
+
+  #press(event) {
+    const { region, shape, unsaved } = this.#selected;
+    const geometry = stepped(this.viewer, unsaved ?? region.geometry, event);
+    if (geometry) {
+      this.#preview(geometry);
+      this.viewer.layer("handles").replaceChildren();
+      this.viewer.say("Enter keeps the change. Esc puts it back.");
+    } else if (event.key === "Enter" && unsaved) this.#reshape(unsaved);
+    else if (event.key === "Escape" && unsaved) this.#select({ region, shape });
+    else if (["Delete", "Backspace"].includes(event.key)) this.#remove();
+    else return;
+    event.preventDefault();
+    event.stopPropagation();
+  }
+
+  async #reshape(geometry) {
+    const { id } = this.#selected.region;
+    this.viewer.layer("handles").replaceChildren();
+    const kept = await this.#change("PUT", `${this.#path}/${id}`, { geometry });
+    if (!kept) this.#select(null);
+    else this.viewer.querySelector(`.region[data-id="${kept.id}"]`)?.focus({ preventScroll: true });
   }
 
   async #draw(button) {
@@ -62,16 +97,18 @@ export class Regions {
 
   #remove() {
     this.viewer.osd.canvas.focus();
-    this.#change("DELETE", `${this.#path}/${this.#selected.dataset.id}`);
+    this.#change("DELETE", `${this.#path}/${this.#selected.region.id}`);
   }
 
   async #change(method, path, body) {
+    let answer;
     try {
-      await api(method, path, body);
+      answer = await api(method, path, body);
     } catch (error) {
       return toast(error.message, { danger: true });
     }
     await this.load();
     this.viewer.emit("regionschanged");
+    return answer;
   }
 }

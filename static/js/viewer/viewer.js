@@ -1,6 +1,7 @@
 // <slide-viewer>: a slide, or a box of one, in deep zoom. OpenSeadragon's own coordinates are slide pixels here.
 import { request } from "../http.js";
 import { drawShape } from "./drawing.js";
+import { recalledView, rememberView } from "./memory.js";
 import { Regions } from "./regions.js";
 import { svg } from "./svg.js";
 import { overlayTiles, slideTiles } from "./tiles.js";
@@ -17,6 +18,7 @@ class SlideViewer extends HTMLElement {
   #overlays = new Map();
   #following = false;
   #showing = 0;
+  #recalled = null;
 
   connectedCallback() {
     const config = JSON.parse(this.dataset.config);
@@ -38,6 +40,10 @@ class SlideViewer extends HTMLElement {
     if (config.regions) this.#regions = new Regions(this, { editable: config.regions === "edit" });
     this.show(config);
     this.#outline(config.outlines);
+    if (config.remember) {
+      this.#recalled = recalledView(this);
+      rememberView(this);
+    }
   }
 
   disconnectedCallback() {
@@ -53,7 +59,10 @@ class SlideViewer extends HTMLElement {
     this.#showing += 1;
     this.#overlays.clear();
     this.osd.close();
-    this.#add(slideTiles(slide), 1, () => this.fit(this.box, { immediately: true }));
+    this.#add(slideTiles(slide), 1, () => {
+      this.fit(this.box, { immediately: true });
+      for (const viewer of [this, ...this.#partners]) if (viewer.#recalled) viewer.fit(viewer.#recalled, { immediately: true });
+    });
     for (const button of this.querySelectorAll("[data-layer]")) {
       button.hidden = !analysis || (button.dataset.layer === "positivity" && stain !== "ihc");
     }

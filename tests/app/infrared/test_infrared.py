@@ -193,3 +193,26 @@ def test_job_that_has_lost_its_lease_leaves_no_file_behind(library, case, url, p
     with pytest.raises(LeaseLost):
         tasks.read(Running(library, Job(id=job.id, lease="lost")), **job.arguments)
     assert infrared_files(library) == before
+
+
+@on_sqlite
+def test_a_map_moved_by_hand_goes_where_it_is_put_and_needs_a_second_look(
+    library, case, url, pathologist, run_jobs
+):
+    attach(pathologist, url, {"map.png": png(paint(case[1].types))}, pixel_um=6.25)
+    run_jobs()
+    pathologist.patch(url, json={"legend": LEGEND})
+    run_jobs()
+    found = pathologist.get(url).json()["fit"]
+    move = {"fit_id": found["id"], "right_um": 10, "degrees": 90}
+    moved = pathologist.post(f"{url}/moves", json=move).json()["fit"]
+    (x, y), after = (np.array(fit["matrix"]) @ [3, 5, 1] for fit in (found, moved))
+    side = pathologist.get(url.removesuffix("/infrared")).json()["slide"]["width"]
+    assert after == pytest.approx([side - y + 20, x])
+    assert pathologist.put(f"{url}/acceptance", json={"fit_id": found["id"]}).status_code == 409
+    assert "by hand" in pathologist.put(f"{url}/acceptance", json={"fit_id": moved["id"]}).text
+    pathologist.put(
+        f"{url}/acceptance", json={"fit_id": moved["id"], "despite_poor_fit": True}
+    ).raise_for_status()
+    assert pathologist.post(f"{url}/moves", json=move | {"fit_id": moved["id"]}).status_code == 409
+    assert len(infrared_files(library)) == 2

@@ -55,3 +55,14 @@ def test_annotations_import_all_or_nothing_and_only_once(address, pathologist):
     pathologist.post(f"{address}/annotations", files={"file": exported.content})
     found = pathologist.get(f"{address}/regions").json()
     assert [(one["kind"], one["x"], one["width"]) for one in found] == [("roi", 0, 10), ("exclusion", 20, 10)]
+
+
+def test_a_reshaped_region_keeps_its_kind_and_name_and_a_bad_shape_loses_nothing(address, pathologist):
+    drawn = {"geometry": square(0, 0, 50), "kind": "exclusion", "name": "Fold"}
+    old = f"{address}/regions/{pathologist.post(f'{address}/regions', json=drawn).json()['id']}"
+    for bad in (square(9000, 0, 50), {"type": "Point", "coordinates": [1, 1]}):
+        assert pathologist.put(old, json={"geometry": bad}).status_code == 422
+    pathologist.put(old, json={"geometry": square(20, 10, 80)}).raise_for_status()
+    (now,) = pathologist.get(f"{address}/regions").json()
+    assert (now["kind"], now["name"], now["x"], now["width"]) == ("exclusion", "Fold", 20, 80)
+    assert pathologist.put(old, json={"geometry": square(0, 0, 50)}).status_code == 404
