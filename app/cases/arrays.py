@@ -1,14 +1,18 @@
 """An H&E tissue microarray, de-arrayed into a case for each core."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import select
 
 from acinus.errors import AcinusError
 from acinus.slides.field import Box
 from acinus.tma import placing
 from acinus.tma.entries import Entry
-from acinus.tma.grid import Position, position_name
+from acinus.tma.grid import Position, check_grid, position_name
 from acinus.tma.maps import read_map
 from app.accounts.tables import User
+from app.audit import trail
 from app.cases import service
 from app.cases.forms import LABEL_LENGTH
 from app.cases.tables import Case, CoreGrid
@@ -35,10 +39,14 @@ class Layout:
     doubt: str | None  # why the map may lie the wrong way round
 
 
-def find_cores(db: Session, case: Case) -> Job:
+def _require_whole(case: Case) -> None:
     require_viewable(case.slide)
     if case.box:
         raise AcinusError("This case is only a part of its slide. Open the case of the whole slide.")
+
+
+def find_cores(db: Session, case: Case) -> Job:
+    _require_whole(case)
     return enqueue(db, FIND_CORES, subject=case.subject, queue=Queue.INTERACTIVE, case_id=case.id)
 
 
@@ -46,11 +54,27 @@ def has_cores(db: Session, case: Case) -> bool:
     return db.get(CoreGrid, case.id) is not None
 
 
-def layout(db: Session, case: Case, tma_map: str, orientation: placing.Orientation) -> Layout:
-    """The cores, with their patients unless the map is empty."""
+def grid_of(db: Session, case: Case) -> list[Position]:
     if (grid := db.get(CoreGrid, case.id)) is None:
         raise Conflict("The cores of this slide have not been found yet.")
-    positions = [Position(**values) for values in grid.positions]
+    return [Position(**values) for values in grid.positions]
+
+
+def set_grid(db: Session, case: Case, positions: Sequence[Position]) -> None:
+    in_order = sorted(positions, key=lambda position: (position.row, position.column))
+    db.merge(CoreGrid(case_id=case.id, positions=[asdict(position) for position in in_order]))
+
+
+def edit_grid(db: Session, case: Case, positions: Sequence[Position], *, by: User) -> None:
+    _require_whole(case)
+    check_grid(positions)
+    set_grid(db, case, positions)
+    trail.record(db, by, "changed the grid", case.subject)
+
+
+def layout(db: Session, case: Case, tma_map: str, orientation: placing.Orientation) -> Layout:
+    """The cores, with their patients unless the map is empty."""
+    positions = grid_of(db, case)
     entries, doubt = {}, None
     if tma_map.strip():
         parsed = read_map(tma_map)
@@ -67,15 +91,25 @@ def layout(db: Session, case: Case, tma_map: str, orientation: placing.Orientati
     return Layout(cores, doubt)
 
 
+def _same_core(one: Box, other: Box) -> bool:
+    """A core stays the same when its circle is moved a little."""
+    shared = one.intersection(other)
+    return shared is not None and all(
+        2 * shared.width * shared.height > b.width * b.height for b in (one, other)
+    )
+
+
 def add_cores(db: Session, case: Case, found: Layout, *, by: User) -> list[Case]:
     """A case for each core but the controls. One that exists, binned or not, takes the map's patient."""
-    cases = []
+    on_slide = select(Case).filter_by(slide_id=case.slide_id).order_by(Case.deleted_at.is_not(None), Case.id)
+    earlier, cases = [(part, part.box) for part in db.scalars(on_slide) if part.box], []
     for core in (core for core in found.cores if not core.control):
-        made = service.case_of(db, case.slide, core.box, or_binned=True) or service.add(
+        label = f"{case.label[: LABEL_LENGTH - 12]} {core.name}"
+        made = next((part for part, box in earlier if _same_core(box, core.box)), None) or service.add(
             db,
             case.slide,
             core.box,
-            label=f"{case.label[: LABEL_LENGTH - 8]} {core.name}",
+            label=service.free_label(db, f"{label}.", 2) if service.labelled(db, label) else label,
             patient=core.patient,
             classical=case.classical,
             queue=Queue.BATCH,

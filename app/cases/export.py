@@ -10,8 +10,8 @@ from acinus.sheets.write import Cell
 from acinus.tissue.result import WORKING_MPP
 from app.accounts.tables import User
 from app.audit import trail
-from app.cases.forms import Clinical, Findings
-from app.cases.readings import hidden_from
+from app.cases.blind import hidden_from
+from app.cases.forms import Clinical, findings_of
 from app.cases.sheet import COLUMNS, REGION
 from app.cases.tables import Case
 from app.console import progress_bar
@@ -53,7 +53,7 @@ def _cells(case: Case, image: str | None, *, blind: bool) -> dict[str, Cell]:
     else:
         cells |= {"mpp": case.slide.mpp, **dict(zip(REGION, case.box or (), strict=False))}
     if not blind and (reading := case.shown_reading):
-        cells |= {name: getattr(reading, name) for name in Findings.model_fields}
+        cells |= findings_of(reading)
         cells |= {"reading_note": reading.note, "reader": reading.reader_name}
         cells |= {"signed_off": case.reference_reading_id is not None, "in_library": case.is_reference}
     return cells

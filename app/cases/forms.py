@@ -118,3 +118,8 @@ class Findings(Input):
         if self.percent_pattern_4 and self.gleason and Gleason.parse(self.gleason).level == BENIGN:
             raise ValueError("Benign tissue has no pattern 4.")
         return self
+
+
+def findings_of(source: object) -> dict[str, Any]:
+    """The fields of `Findings`, from a form or from a stored reading."""
+    return {name: getattr(source, name) for name in Findings.model_fields}

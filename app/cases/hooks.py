@@ -1,10 +1,11 @@
 from typing import Any
 
 from sqlalchemy import Select, select
+from sqlalchemy.orm import joinedload
 
 from acinus.slides.field import Field
 from acinus.tissue.result import Segmentation, Stain
-from app.cases.analysis import request_analysis
+from app.cases.analysis import request_analyses, request_analysis
 from app.cases.tables import Case
 from app.db import Session
 from app.jobs.housekeeping import expiring
@@ -27,8 +28,9 @@ def follow_slide(db: Session, slide: Slide) -> None:
 
 @signals.reanalyse.connect
 def reanalyse_cases(db: Session, analysis_ids: list[int]) -> None:
-    for case in db.scalars(select(Case).where(Case.analysis_id.in_(analysis_ids))).all():
-        request_analysis(db, case, queue=Queue.BATCH)
+    stale = select(Case).where(Case.analysis_id.in_(analysis_ids))
+    cases = db.scalars(stale.options(joinedload(Case.slide), joinedload(Case.analysis))).all()
+    request_analyses(db, cases, queue=Queue.BATCH)
 
 
 @signals.patch_measured.connect

@@ -10,16 +10,15 @@ from sqlalchemy.orm import joinedload
 
 from acinus.retrieval.criteria import Gleason
 from app.accounts.tables import User
+from app.cases import blind
 from app.cases.clinical import ClinicalFilter
 from app.cases.forms import Flag, GleasonText, Percent, Text, Tidy
-from app.cases.readings import read_by, reads_blind
+from app.cases.readings import read_by
 from app.cases.tables import Case, CaseState, Patient, Reading
 from app.db import LARGEST_ID, Session
 
 PAGE_SIZE = 40
-COUNTED_AHEAD = (
-    1000  # an exact count would read every case, and make each page as slow as the library is large
-)
+COUNTED_AHEAD = 1000  # an exact count would make each page as slow as the library is large
 MAX_WORDS = 8
 
 
@@ -105,7 +104,7 @@ def matching(db: Session, wanted: CaseFilter, *, user: User | None) -> Select[Ca
         query = query.where(Case.slide_id == wanted.slide)
     if diagnosis := _diagnosis(wanted):
         query = query.join(Reading, Reading.id == Case.shown_reading_id).where(*diagnosis)
-        if user and reads_blind(user):
+        if user and blind.is_on(user):
             query = query.where(read_by(user))
     return query
 
@@ -121,7 +120,7 @@ def _words(db: Session, text: str | None, user: User | None) -> list[ColumnEleme
         return [by_id]
     words = text.split()[:MAX_WORDS]
     found = [Case.search_text.contains(word, autoescape=True) for word in words]
-    if user and reads_blind(user):
+    if user and blind.is_on(user):
         found.append(read_by(user) | ~_diagnosis_has_any(words))
     return found
 

@@ -1,27 +1,21 @@
 """Patients, known only by the laboratory's own id."""
 
-from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Iterable
 
-from sqlalchemy import Select, delete, exists, select
+from sqlalchemy import delete, exists, select
 
-from app.cases.tables import Case, Patient
+from app.cases.tables import Patient
+from app.chunks import where_in
 from app.db import Session, all_tables
-
-Row = TypeVar("Row", Case, Patient)
-KEYS_A_QUERY = 5000  # databases limit the parameters of a statement
-
-
-def with_labels(db: Session, table: type[Row], query: Select[Row], labels: Iterable[str]) -> Iterator[Row]:
-    keys = sorted({label.casefold() for label in labels})
-    for start in range(0, len(keys), KEYS_A_QUERY):
-        yield from db.scalars(query.where(table.key.in_(keys[start : start + KEYS_A_QUERY])))
 
 
 def patients_by_label(db: Session, labels: Iterable[str]) -> dict[str, Patient]:
     """The patient of each label, in any letter case; those not yet known are added."""
     labels = list(labels)
-    known = {patient.key: patient for patient in with_labels(db, Patient, select(Patient), labels)}
+    known = {
+        patient.key: patient
+        for patient in where_in(db, select(Patient), Patient.key, map(str.casefold, labels))
+    }
     for label in labels:
         if label.casefold() not in known:
             db.add(known.setdefault(label.casefold(), Patient(label=label)))

@@ -1,52 +1,43 @@
 """Readings, sign-off, and the reference library."""
 
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 
 from sqlalchemy import ColumnElement, exists, select
-from sqlalchemy.exc import IntegrityError
 
 from acinus.errors import AcinusError
 from acinus.retrieval.criteria import KEYS
 from app.accounts.tables import User
 from app.audit import trail
-from app.cases import changes
-from app.cases.forms import Findings
+from app.cases import blind, changes
+from app.cases.forms import Findings, findings_of
 from app.cases.search_text import refresh_search_text
-from app.cases.tables import Case, CaseState, Reading, SuggestionView
+from app.cases.tables import Case, CaseState, Reading
 from app.db import Session, now
-from app.errors import Forbidden, NotFound
+from app.errors import NotFound
 
 
 def record(db: Session, case: Case, findings: Findings, *, by: User, sign: bool = False) -> Reading:
     """Add a reading. With `sign`, it also becomes the reference, unless another reader disagrees with it."""
-    saw_suggestion = _saw_suggestion(db, case, by)
-    reading = add(
-        db, case, findings, reader_name=by.name, reader_id=by.id, saw_suggestion=saw_suggestion, by=by
+    reading = Reading(
+        **findings_of(findings),
+        reader_id=by.id,
+        reader_name=by.name,
+        saw_suggestion=blind.saw_suggestion(db, case, by),
     )
+    add_all(db, [(case, reading)], by=by)
     if sign and not case.readers_disagree:
         sign_off(db, case, reading.id, by=by)
     return reading
 
 
-def add(
-    db: Session,
-    case: Case,
-    findings: Findings,
-    *,
-    reader_name: str,
-    reader_id: int | None = None,
-    saw_suggestion: bool | None = None,
-    by: User | None,
-) -> Reading:
-    values = {name: getattr(findings, name) for name in Findings.model_fields}
-    reading = Reading(**values, reader_id=reader_id, reader_name=reader_name, saw_suggestion=saw_suggestion)
-    case.readings.append(reading)
+def add_all(db: Session, made: Sequence[tuple[Case, Reading]], *, by: User | None) -> None:
+    for case, reading in made:
+        case.readings.append(reading)
     db.flush()
-    _summarise(case, reading)
-    trail.record(db, by, "scored", case.subject, f"reading:{reading.id}")
-    return reading
+    for case, reading in made:
+        _summarise(case, reading)
+        trail.record(db, by, "scored", case.subject, f"reading:{reading.id}")
 
 
 def _summarise(case: Case, newest: Reading) -> None:
@@ -120,51 +111,20 @@ def read_by(user: User) -> ColumnElement[bool]:
 
 def next_unread(db: Session, user: User, *, after: int = 0) -> Case | None:
     """The next case that still needs reading and that `user` has not read, going round to the start."""
+    return _next(db, ~read_by(user), after)
+
+
+def next_to_sign_off(db: Session, user: User, *, after: int) -> Case | None:
+    return _next(db, read_by(user) if blind.is_on(user) else Case.shown_reading_id.is_not(None), after)
+
+
+def _next(db: Session, condition: ColumnElement[bool], after: int) -> Case | None:
     wanted = select(Case).where(
         Case.reference_reading_id.is_(None),
         Case.state == CaseState.ANALYSED,
         Case.deleted_at.is_(None),
-        ~read_by(user),
+        condition,
     )
     return db.scalar(wanted.where(Case.id > after).order_by(Case.id).limit(1)) or db.scalar(
         wanted.where(Case.id < after).order_by(Case.id).limit(1)
     )
-
-
-def reads_blind(user: User) -> bool:
-    """A viewer can never score, so would never see anything."""
-    return user.blind and user.can_edit
-
-
-def hidden_from(db: Session, user: User, case_ids: Collection[int]) -> set[int]:
-    """Those of the cases whose matches, suggestions and readings blind mode keeps from `user`."""
-    if not reads_blind(user):
-        return set()
-    read = select(Reading.case_id).where(Reading.case_id.in_(case_ids), Reading.reader_id == user.id)
-    return set(case_ids) - set(db.scalars(read))
-
-
-def is_blind(db: Session, case: Case, user: User) -> bool:
-    return bool(hidden_from(db, user, [case.id]))
-
-
-def _saw_suggestion(db: Session, case: Case, user: User) -> bool:
-    return db.get(SuggestionView, (case.id, user.id)) is not None
-
-
-def note_suggestion_seen(db: Session, case: Case, user: User) -> None:
-    """Remember that `user` was shown matches or suggestions, for the readings that they make afterwards."""
-    if not user.can_edit or _saw_suggestion(db, case, user):
-        return
-
-    def write() -> None:
-        # Another tab may have been quicker, or the case erased.
-        with suppress(IntegrityError), db.library.write() as writer:
-            writer.add(SuggestionView(case_id=case.id, user_id=user.id))
-
-    db.after_commit(write, key=(SuggestionView, case.id, user.id))
-
-
-def require_sighted(db: Session, case: Case, user: User) -> None:
-    if is_blind(db, case, user):
-        raise Forbidden("Blind mode hides this until you have scored the case.")

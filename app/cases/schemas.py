@@ -7,11 +7,12 @@ from pydantic import Field
 
 from acinus.sheets.limits import MAX_BYTES
 from acinus.slides.field import Box
+from acinus.tma.grid import MAX_POSITIONS
 from acinus.tma.placing import Orientation
 from app.cases.forms import Findings, OptionalLabel, Tidy
 from app.cases.listing import CaseFilter
 from app.cases.tables import CaseState
-from app.slides.schemas import AnalysisOut, SlideOut, SlidesIn
+from app.slides.schemas import AnalysisOut, PositionIn, SlideOut, SlidesIn
 from app.web.schemas import Input, Output
 
 Pixels = Annotated[int, Field(ge=-(10**7), le=10**7)]
@@ -67,6 +68,17 @@ class MapIn(Input):
     @property
     def orientation(self) -> Orientation:
         return Orientation(self.mirrored, self.quarter_turns)
+
+
+class CorePosition(PositionIn):
+    model_config = Input.model_config | {"extra": "ignore"}
+
+
+class CoreGridIn(Input):
+    positions: list[CorePosition] = Field(min_length=1, max_length=MAX_POSITIONS)
+
+    # The editor is that of breast arrays, whose grids also have ids and a version.
+    model_config = CorePosition.model_config
 
 
 class ImportIn(Input):

@@ -2,7 +2,7 @@
 
 import itertools
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -14,7 +14,7 @@ from acinus.slides.field import Box
 from app.accounts.tables import User
 from app.audit import trail
 from app.cases import changes
-from app.cases.analysis import request_analysis
+from app.cases.analysis import request_analyses
 from app.cases.forms import LABEL_LENGTH, CaseEdit, Clinical
 from app.cases.identifiers import is_identifier
 from app.cases.patients import forget_unused, own_patient, patients_by_label
@@ -58,13 +58,12 @@ def add_images(db: Session, form: CasesIn, *, by: User) -> list[Added]:
     return added
 
 
-def case_of(db: Session, slide: Slide, box: Box | None = None, *, or_binned: bool = False) -> Case | None:
+def case_of(db: Session, slide: Slide, box: Box | None = None) -> Case | None:
     """The case that already shows this part of this image."""
     same = Slide.checksum == slide.checksum if slide.checksum and slide.is_viewable else Slide.id == slide.id
-    query = select(Case).where(Case.slide_id.in_(select(Slide.id).where(same)))
-    query = query if or_binned else query.where(Case.deleted_at.is_(None))
+    query = select(Case).where(Case.slide_id.in_(select(Slide.id).where(same)), Case.deleted_at.is_(None))
     place = dict(zip(("box_x", "box_y", "box_width", "box_height"), box or (None,) * 4, strict=True))
-    return db.scalar(query.filter_by(**place).order_by(Case.deleted_at.is_not(None), Case.id).limit(1))
+    return db.scalar(query.filter_by(**place).order_by(Case.id).limit(1))
 
 
 def add(
@@ -89,33 +88,41 @@ def add(
         slide=slide,
         box=box,
         classical=classical,
-        queue=queue,
         readings=[],
         **(clinical or Clinical()).model_dump(),
     )
-    db.add(case)
-    db.flush()
+    admit(db, [case], queue=queue, by=by)
     if not label:
         case.label = free_label(db, "Upload-", case.id)
         if not patient:
             case.patient.label = own_patient(case.label)
-    refresh_search_text(case)
-    request_analysis(db, case, queue=queue)
-    trail.record(db, by, "added", case.subject)
+        refresh_search_text(case)
     return case
+
+
+def admit(db: Session, cases: Sequence[Case], *, queue: Queue, by: User | None) -> None:
+    """Store new cases, and ask for their analyses."""
+    for case in cases:
+        case.queue = queue
+        refresh_search_text(case)
+    db.add_all(cases)
+    db.flush()
+    request_analyses(db, cases, queue=queue)
+    for case in cases:
+        trail.record(db, by, "added", case.subject)
 
 
 def free_label(db: Session, stem: str, first: int = 1) -> str:
     labels = (f"{stem[-(LABEL_LENGTH - 10) :]}{number}" for number in itertools.count(first))
-    return next(label for label in labels if _labelled(db, label) is None)
+    return next(label for label in labels if labelled(db, label) is None)
 
 
-def _labelled(db: Session, label: str) -> Case | None:
+def labelled(db: Session, label: str) -> Case | None:
     return db.scalar(select(Case).filter_by(key=label.casefold()))
 
 
 def _require_free(db: Session, label: str) -> None:
-    if taken := _labelled(db, label):
+    if taken := labelled(db, label):
         raise Conflict(
             f"Another case{', in the bin,' if taken.deleted_at else ''} has this id. Choose another."
         )
@@ -139,6 +146,7 @@ def edit(db: Session, case: Case, form: CaseEdit, *, by: User) -> None:
     patient = own_patient(form.label) if form.patient == own_patient(case.label) else form.patient
     case.label = form.label
     set_clinical(db, case, form, patient=patient, by=by)
+    db.flush()
 
 
 def set_clinical(
@@ -165,7 +173,6 @@ def set_clinical(
         refresh_search_text(each)
         changes.note(db, each)
         trail.record(db, by, "changed", each.subject, "clinical data")
-    db.flush()
 
 
 def _regions_of(db: Session, case: Case) -> list[Case]:

@@ -1,10 +1,8 @@
-from dataclasses import asdict
-
 from acinus.tissue.result import Segmentation, Stain
 from app.cases import signals
 from app.cases.analysis import ANALYSE, request_analysis, set_state
-from app.cases.arrays import FIND_CORES
-from app.cases.tables import Case, CaseState, CoreGrid
+from app.cases.arrays import FIND_CORES, set_grid
+from app.cases.tables import Case, CaseState
 from app.db import Session
 from app.jobs.handlers import handler
 from app.jobs.running import Running
@@ -78,5 +76,5 @@ def find_cores(job: Running, *, case_id: int) -> None:
     with service.open_slide(job.library, loaded[1]) as pixels:
         positions = dearray_slide(pixels)
     with job.finish() as db:
-        if db.get(Case, case_id, with_for_update=True):
-            db.merge(CoreGrid(case_id=case_id, positions=[asdict(position) for position in positions]))
+        if case := db.get(Case, case_id, with_for_update=True):
+            set_grid(db, case, positions)

@@ -1,12 +1,14 @@
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, FastAPI, Query
 
 from acinus.retrieval.explanation import Suggestion
 from app.cases.access import VisibleCase
 from app.jobs.api import JobOut
 from app.jobs.tables import Job
-from app.matching import feedback, readiness, regions, retraining, service
+from app.matching import feedback, index, readiness, regions, retraining, service
 from app.matching.schemas import (
     FeedbackIn,
     Match,
@@ -20,7 +22,14 @@ from app.matching.schemas import (
 )
 from app.web.dependencies import Admin, Db, Pathologist, Viewer
 
-router = APIRouter(tags=["matching"])
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    index.read_ahead(app.state.library)
+    yield
+
+
+router = APIRouter(tags=["matching"], lifespan=_lifespan)
 
 
 @router.get("/cases/{case_id}/matches")

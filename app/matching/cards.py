@@ -9,6 +9,8 @@ from sqlalchemy.orm import joinedload
 from acinus.retrieval.criteria import CRITERIA, GLEASON, NOT_SCORED, Criterion, score_rows
 from acinus.retrieval.explanation import Suggestion, agreement, measured_likeness, suggest
 from acinus.retrieval.tms import shared
+from app.accounts.tables import User
+from app.cases import blind
 from app.cases.clinical import clinical_items
 from app.cases.tables import Case, Reading
 from app.db import Session
@@ -17,9 +19,24 @@ from app.matching.ranking import Asking
 from app.matching.schemas import CriterionPair, Match
 from app.matching.tables import StoredDescription
 
+_WITHOUT_SCORES = {
+    "hidden": True,
+    "gleason": None,
+    "estimate": None,
+    "tms": None,
+    "criteria_used": 0,
+    "criteria": [],
+}
+
 
 def build(
-    db: Session, asking: Asking, rows: Sequence[int], reading: Reading | None, better: Collection[int]
+    db: Session,
+    asking: Asking,
+    rows: Sequence[int],
+    reading: Reading | None,
+    better: Collection[int],
+    *,
+    viewer: User,
 ) -> list[Match]:
     """`rows` are of the index. `reading` is the query's own, if it has one."""
     model, ids = asking.index.model, asking.index.ids[list(rows)].tolist()
@@ -64,7 +81,10 @@ def build(
                 better=case.id in better,
             )
         )
-    return matches
+    hidden = blind.hidden_from(db, viewer, ids)
+    return [
+        match.model_copy(update=_WITHOUT_SCORES) if match.case_id in hidden else match for match in matches
+    ]
 
 
 def _pair(

@@ -11,10 +11,9 @@ from acinus.retrieval.criteria import score_rows
 from acinus.retrieval.description import stack
 from app.accounts.tables import User
 from app.audit import trail
-from app.cases import readings
+from app.cases import blind
 from app.cases.tables import Case
 from app.db import Session, now
-from app.errors import Forbidden
 from app.matching import catalogue, regions
 from app.matching.tables import Feedback
 
@@ -25,8 +24,7 @@ def give(
     db: Session, case: Case, match_id: int, *, better: bool | None, region_id: int | None, by: User
 ) -> None:
     """Record a verdict in place of this reader's earlier one on the same match. None only removes that."""
-    if readings.is_blind(db, case, by):
-        raise Forbidden("Blind mode hides matches until you have scored this case.")
+    blind.require_sighted(db, case, by)
     if region_id:
         regions.find(db, case, region_id)
     match = db.find(Case, match_id, what="case")

@@ -24,6 +24,7 @@ from app.matching import catalogue
 
 KIND = "retrieval"
 _SAMPLE = 1000  # scales an untrained index. A smaller library is scaled anew whenever it changes
+_SLOW_TO_READ = 5000  # references
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,8 @@ class Index:
 @dataclass
 class _Kept:
     lock: threading.Lock = field(default_factory=threading.Lock)
-    indexes: dict[int | str, Index | None] = field(
-        default_factory=dict
-    )  # by version, or untrained by encoder
+    # By version, or untrained by encoder.
+    indexes: dict[int | str, Index | None] = field(default_factory=dict)
 
 
 _kept: WeakKeyDictionary[Library, _Kept] = WeakKeyDictionary()
@@ -70,6 +70,26 @@ def current(db: Session, version: ModelVersion | None, encoder: str) -> Index | 
             kept.indexes = {other: old for other, old in kept.indexes.items() if isinstance(other, str)}
         kept.indexes[key] = index
     return index if index and len(index.ids) else None
+
+
+def read_ahead(library: Library) -> threading.Thread | None:
+    """Begin to read a large library for the version in use, so that the first search need not wait."""
+    with library.read() as db:
+        version = versions.active(db, KIND)
+        if (
+            not version
+            or version.evaluation["features"] != VERSION
+            or changes.latest_mark(db) < _SLOW_TO_READ
+        ):
+            return None
+
+    def read() -> None:
+        with library.read() as db:
+            current(db, version, version.evaluation["encoder"])
+
+    thread = threading.Thread(target=read, name="read the references", daemon=True)
+    thread.start()
+    return thread
 
 
 def _built(db: Session, version: ModelVersion | None, encoder: str) -> Index | None:

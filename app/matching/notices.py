@@ -34,7 +34,10 @@ def about_image(asking: Asking, estimates: list[Estimate] | None) -> Iterator[No
         text = f"This image is not like prostate H&E: {', and '.join(doubts)}. Do not rely on these matches."
         yield Notice(code="not_prostate", text=text, warning=True)
     elif asking.strangeness > FAR or (estimates and max(e.value for e in estimates) < LEAST_CLOSE_TMS):
-        text = "Nothing in the library is close to this image, so its matches and predictions are guesses."
+        text = (
+            "Nothing in the library is close to this image, so its matches are guesses. Check its scale. "
+            "If it is from another scanner or laboratory, the library needs references from there."
+        )
         yield Notice(code="nothing_close", text=text, warning=True)
 
 

@@ -7,7 +7,7 @@ from acinus.errors import AcinusError
 from acinus.retrieval.training import LEAST_PATIENTS
 from app.accounts.tables import User
 from app.audit import trail
-from app.cases.analysis import request_analysis
+from app.cases.analysis import request_analyses
 from app.cases.tables import Case, CaseState
 from app.db import Session
 from app.jobs.tables import Queue
@@ -42,8 +42,7 @@ def _lacking(db: Session) -> Select[Case]:
 
 def describe_lacking(db: Session, *, by: User) -> int:
     cases = db.scalars(_lacking(db).options(joinedload(Case.slide), joinedload(Case.analysis))).all()
-    for case in cases:
-        request_analysis(db, case, queue=Queue.BATCH)
+    request_analyses(db, cases, queue=Queue.BATCH)
     # A region is described again when somebody next searches by it.
     of_regions = delete(StoredDescription).where(StoredDescription.region_id.is_not(None))
     db.execute(of_regions.where(~describe.is_current(db.library.settings)))

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sqlalchemy import select
 
 from acinus.arrays import Mask
 from acinus.errors import AcinusError
@@ -17,6 +18,7 @@ from acinus.retrieval.model import Method, Model
 from acinus.retrieval.report import Comparison
 from acinus.retrieval.tms import Tms
 from app.accounts.tables import User
+from app.cases.tables import Case
 from app.db import Session
 from app.jobs import service as jobs
 from app.jobs.running import Running
@@ -31,12 +33,17 @@ SUBJECT = "model:retrieval"
 METHOD_WORDS = {Method.EXPECTED: "Expected similarity", Method.PAPER: "The paper's method"}
 MOST_EVALUATED = 600
 _LEAST_SHARE_ENCODED = 0.9
+_REMOVED = "References were removed during training. Train again."
 
 
 def request(db: Session, method: Method, *, by: User | None) -> Job:
     if method not in METHOD_WORDS:
         raise AcinusError("Nearest neighbours need no training. To use them, stop using the active version.")
     training.check_enough(catalogue.count_patients(db))
+    return enqueue(db, method, by=by)
+
+
+def enqueue(db: Session, method: Method, *, by: User | None) -> Job:
     return jobs.enqueue(db, "matching.retrain", subject=SUBJECT, method=method.value, user_id=by and by.id)
 
 
@@ -85,6 +92,10 @@ def retrain(job: Running, method: Method, user_id: int | None) -> None:
     summary = _summary(evaluation)
     file = files.write(job.library, files.new_name("models", ".npz"), partial(storage.save, model))
     with files.kept_if_recorded(job.library, file), job.finish(f"{summary} {_outcome(comparison)}") as db:
+        # The lock waits for an erasure under way, which could not yet see this version to erase it too.
+        remaining = select(Case.id).where(Case.id.in_(ids.tolist())).with_for_update(read=True)
+        if len(db.scalars(remaining).all()) < len(ids):
+            raise AcinusError(_REMOVED)
         user = db.get(User, user_id) if user_id else None
         version = versions.store(db, file, kind=KIND, summary=summary, evaluation=evaluation, by=user)
         if comparison is None or comparison.no_worse:
@@ -110,8 +121,8 @@ def _compare(
     """None if the active version can no longer rank these cases, so that any version is better."""
     with job.library.read() as db:
         still, as_it_sees = catalogue.load(db, ids, active.evaluation["encoder"])
-    if still.tolist() != ids:
-        raise AcinusError("References were removed during training. Train again.")
+        if still.tolist() != ids or db.get(ModelVersion, active.id) is None:
+            raise AcinusError(_REMOVED)
     embedding = as_it_sees.features.embedding
     lacks_embedding = active.evaluation["encoder"] and not (embedding.size and np.isfinite(embedding).all())
     if active.evaluation["features"] != VERSION or lacks_embedding:

@@ -81,6 +81,7 @@ class Match(Output):
     alike: list[Measured]
     unlike: list[Measured]
     better: bool
+    hidden: bool = Field(False, description="Blind mode withholds its scores, and so its TMS.")
 
 
 class Notice(Output):

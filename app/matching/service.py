@@ -13,17 +13,13 @@ from acinus.retrieval.model import Query
 from acinus.retrieval.search import search
 from app.accounts.tables import User
 from app.audit import trail
-from app.cases import readings
+from app.cases import blind
 from app.cases.tables import Case, CaseState, Reading
 from app.db import Session
-from app.errors import Conflict, Forbidden, NotFound
+from app.errors import Conflict, NotFound
 from app.matching import cards, catalogue, feedback, notices, regions
 from app.matching.ranking import Asking, Own
 from app.matching.schemas import Basis, Match, Matches, Notice, Search
-
-
-class Hidden(Forbidden):
-    pass
 
 
 class NotDescribed(Conflict):
@@ -61,13 +57,13 @@ def find(db: Session, case: Case, wanted: Search, *, viewer: User) -> Matches:
         better=index.rows_of(better),
         worse=index.rows_of([match_id for match_id, _ in worse]),
     )
-    shown = cards.build(db, asking, [*found.matches, *found.other_grades], reading, better)
+    shown = cards.build(db, asking, [*found.matches, *found.other_grades], reading, better, viewer=viewer)
     others = index.ids[found.other_grades]
     matches = [match for match in shown if match.case_id not in others]
     estimates = [match.estimate for match in matches if match.estimate]
     # A grade for what is not prostate would be a wrong result, however well it was warned of.
     grade = None if notices.doubts_of(asking) else suggest(model, asking.query).get("gleason")
-    _note_seen(db, case, viewer)
+    _note_seen(db, case, matches, viewer)
     return Matches(
         case_id=case.id,
         region_id=wanted.region,
@@ -76,7 +72,7 @@ def find(db: Session, case: Case, wanted: Search, *, viewer: User) -> Matches:
         encoder=index.encoder or None,
         references=int(eligible.sum()),
         matches=matches,
-        other_grades=[match for match in shown if match.case_id in others],
+        other_grades=[match for match in shown if match.case_id in others and not match.hidden],
         set_aside=worse,
         grade=grade,
         cancer_probability=grade and 1 - grade.posterior[BENIGN],
@@ -89,11 +85,11 @@ def compare(db: Session, case: Case, match_id: int, region_id: int | None, *, vi
     asking = _ask(db, case, region_id, viewer)
     better = [judged for judged, _, is_better in feedback.of(db, case, region_id, viewer) if is_better]
     found = asking and cards.build(
-        db, asking, asking.index.rows_of([match_id]), _reading(case, region_id), better
+        db, asking, asking.index.rows_of([match_id]), _reading(case, region_id), better, viewer=viewer
     )
     if not found:
         raise NotFound("That case is not in the reference library.")
-    _note_seen(db, case, viewer)
+    _note_seen(db, case, found, viewer)
     trail.record(db, viewer, "viewed", f"case:{match_id}", f"beside {case.subject}")
     return found[0]
 
@@ -102,17 +98,16 @@ def suggestions(db: Session, case: Case, *, viewer: User) -> dict[str, Suggestio
     """The predicted scores by criterion; none in blind mode, before training, or for what is not prostate."""
     try:
         asking = _ask(db, case, None, viewer)
-    except (Hidden, NotDescribed):
+    except (blind.Hidden, NotDescribed):
         return {}
     suggested = suggest(asking.index.model, asking.query) if asking and not notices.doubts_of(asking) else {}
     if suggested:
-        readings.note_suggestion_seen(db, case, viewer)
+        blind.note_suggestions_seen(db, [case.id], viewer)
     return suggested
 
 
 def _ask(db: Session, case: Case, region_id: int | None, viewer: User) -> Asking | None:
-    if readings.is_blind(db, case, viewer):
-        raise Hidden("Blind mode hides matches until you have scored this case.")
+    blind.require_sighted(db, case, viewer)
     box = regions.find(db, case, region_id).box if region_id else case.box
     description = catalogue.description_of(db, case, region_id)
     if description is None or not (region_id or case.state is CaseState.ANALYSED):
@@ -137,6 +132,7 @@ def _by_scores(
     return replace(asking.query, expectation=asking.index.model.expectation(certain(scores))), weights
 
 
-def _note_seen(db: Session, case: Case, viewer: User) -> None:
-    readings.note_suggestion_seen(db, case, viewer)
+def _note_seen(db: Session, case: Case, matches: list[Match], viewer: User) -> None:
+    # A match's scores decide its rank, so the rank is a hint of them.
+    blind.note_suggestions_seen(db, [case.id, *(match.case_id for match in matches if match.hidden)], viewer)
     trail.record(db, viewer, "viewed", case.subject, "matches")

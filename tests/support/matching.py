@@ -62,7 +62,7 @@ def _rows(cases, encoder, scored):
             "mpp_source": ScaleSource.ENTERED,
         },
         lambda n, _: {
-            "slide_id": n, "x": 0, "y": 0, **image, "file": "", "checksum": f"{n:064}", "nuclei": 0,
+            "slide_id": n, "x": 0, "y": 0, **image, "file": "none", "checksum": f"{n:064}", "nuclei": 0,
             "stain": Stain.HE, "method": "network", "model": "generated", "flags": [], "margin": 0,
         },
         lambda n, row: {

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 from acinus.sheets.write import MEDIA_TYPES, to_bytes
 from app.accounts.tables import User
 from app.audit import trail
-from app.cases import analysis, export, listing, readings, removal, service
+from app.cases import analysis, blind, export, listing, removal, service
 from app.cases.access import VisibleCase
 from app.cases.forms import CaseEdit, Text
 from app.cases.patients import patient_labelled
@@ -30,7 +30,7 @@ router = APIRouter(tags=["cases"])
 
 
 def as_seen(db: Session, cases: Sequence[Case], user: User) -> list[CaseOut]:
-    hidden = readings.hidden_from(db, user, [case.id for case in cases])
+    hidden = blind.hidden_from(db, user, [case.id for case in cases])
     shown = map(CaseOut.model_validate, cases)
     return [case.model_copy(update={"shown_reading": None}) if case.id in hidden else case for case in shown]
 

@@ -1,9 +1,10 @@
 from fastapi import APIRouter
 
+from acinus.tma.grid import Position
 from app.cases import arrays, regions
 from app.cases.access import VisibleCase, find_case
 from app.cases.api.cases import as_seen
-from app.cases.schemas import BoxIn, CaseOut, MapIn
+from app.cases.schemas import BoxIn, CaseOut, CoreGridIn, MapIn
 from app.web.dependencies import CurrentLibrary, Db, Pathologist
 
 router = APIRouter(tags=["cases"])
@@ -22,6 +23,17 @@ def add_region_as_case(case: VisibleCase, body: BoxIn, by: Pathologist, db: Db) 
 @router.post("/cases/{case_id}/array", status_code=202)
 def find_cores_of_case(case: VisibleCase, db: Db) -> dict[str, int]:
     return {"job_id": arrays.find_cores(db, case).id}
+
+
+@router.get("/cases/{case_id}/array/grid")
+def get_grid_of_case(case: VisibleCase, db: Db) -> list[Position]:
+    return arrays.grid_of(db, case)
+
+
+@router.put("/cases/{case_id}/array/grid", status_code=204)
+def edit_grid_of_case(case: VisibleCase, body: CoreGridIn, by: Pathologist, db: Db) -> None:
+    """Cores that are cases already keep their outlines."""
+    arrays.edit_grid(db, case, [Position(**each.model_dump()) for each in body.positions], by=by)
 
 
 @router.post("/cases/{case_id}/array/preview")

@@ -1,7 +1,7 @@
 from fastapi import APIRouter
 
 from app.audit import trail
-from app.cases import agreement, readings
+from app.cases import agreement, blind, readings
 from app.cases.access import VisibleCase
 from app.cases.schemas import LibraryIn, ReadingIn, ReadingOut, SignOffIn
 from app.cases.tables import Reading
@@ -17,7 +17,7 @@ def get_readers_agreement(db: Db) -> list[agreement.PairAgreement]:
 
 @router.get("/cases/{case_id}/readings", response_model=list[ReadingOut])
 def list_readings(case: VisibleCase, by: Viewer, db: Db) -> list[Reading]:
-    readings.require_sighted(db, case, by)
+    blind.require_sighted(db, case, by)
     trail.record(db, by, "viewed", case.subject, "readings")
     return case.readings
 

@@ -20,11 +20,12 @@ from app.cases.importing.plan import Images, Step, plan, summary
 from app.cases.schemas import ImportIn
 from app.cases.sheet import CaseRow, read_cases
 from app.cases.tables import Case, Patient, SheetImport
+from app.chunks import where_in
 from app.db import Session, now
 from app.errors import Conflict, NotFound
 from app.jobs.local import new_batch
 from app.slides import intake, uploads
-from app.slides.service import remove_if_unused
+from app.slides.service import remove_if_unused, unused_among
 from app.slides.tables import Slide, SlideState
 
 LIFETIME = timedelta(days=3)
@@ -103,8 +104,7 @@ def preview(db: Session, draft: SheetImport) -> Preview:
         table, rows = read_cases(draft.sheet or b"")
     except SheetError as error:
         return Preview(error.problems)
-    query = select(Slide).where(Slide.id.in_(set(draft.images.values())))
-    slides = {slide.id: slide for slide in db.scalars(query)}
+    slides = {slide.id: slide for slide in where_in(db, select(Slide), Slide.id, draft.images.values())}
     steps = plan(
         db, rows, _images(rows, {name: slides[at] for name, at in draft.images.items() if at in slides})
     )
@@ -166,7 +166,7 @@ def _release(db: Session, draft: SheetImport) -> None:
     draft.sheet, draft.images = None, {}
     for other in db.scalars(select(SheetImport).filter_by(batch=None)):
         slide_ids -= set(other.images.values())
-    for slide_id in sorted(slide_ids):
+    for slide_id in sorted(unused_among(db, slide_ids)):
         remove_if_unused(db, slide_id)
 
 

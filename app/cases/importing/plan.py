@@ -4,17 +4,16 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import joinedload, selectinload
 
 from acinus.tissue.segment import COARSEST_MPP
-from app.cases.forms import Clinical, Findings
-from app.cases.patients import with_labels
+from app.cases.forms import Clinical, Findings, findings_of
 from app.cases.service import clinical_of
 from app.cases.sheet import CaseRow
-from app.cases.tables import Case, Reading
+from app.cases.tables import Case
+from app.chunks import where_in
 from app.db import Session
 from app.slides import service as slides
 from app.slides.staging import same_image
@@ -46,7 +45,7 @@ def plan(db: Session, rows: Sequence[CaseRow], images: Images) -> list[Step]:
         selectinload(Case.readings), joinedload(Case.patient), joinedload(Case.slide)
     )
     query = query.with_for_update(of=Case) if db.writable else query
-    cases = {case.key: case for case in with_labels(db, Case, query, [row.label for row in rows])}
+    cases = {case.key: case for case in where_in(db, query, Case.key, (row.label.casefold() for row in rows))}
     scales: dict[int, float] = {}
     steps = []
     for row in rows:
@@ -106,13 +105,9 @@ def _check_scale(db: Session, row: CaseRow, slide: Slide, scales: dict[int, floa
         row.record.complain("mpp", f"{mpp:g} µm/px is too coarse to analyse. The limit is {COARSEST_MPP}.")
     elif differ(scales.setdefault(slide.id, mpp), mpp):
         row.record.complain("mpp", "an earlier row gives the same image another scale.")
-    elif slide.mpp and differ(slide.mpp, mpp) and _in_use(db, slide):
+    elif slide.mpp and differ(slide.mpp, mpp) and not slides.unused_among(db, [slide.id]):
         message = f"this image is in the library at {slide.mpp:.3g} µm/px. Correct that on its case's page."
         row.record.complain("mpp", message)
-
-
-def _in_use(db: Session, slide: Slide) -> bool:
-    return not db.scalar(select(slides.is_unused()).select_from(Slide).where(Slide.id == slide.id))
 
 
 def differ(mpp: float, other: float) -> bool:
@@ -163,10 +158,6 @@ def _new_findings(row: CaseRow, case: Case) -> Findings | None:
     shown = [
         each for each in case.readings if each.id == case.shown_reading_id and row.reader == each.reader_name
     ]
-    if any(given.items() <= _values(reading).items() for reading in own + shown):
+    if any(given.items() <= findings_of(reading).items() for reading in own + shown):
         return None
-    return Findings.model_construct(**(_values(own[0]) if own else {}) | given)
-
-
-def _values(reading: Reading) -> dict[str, Any]:
-    return {name: getattr(reading, name) for name in Findings.model_fields}
+    return Findings.model_construct(**(findings_of(own[0]) if own else {}) | given)

@@ -1,3 +1,4 @@
+from dataclasses import asdict
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response, UploadFile
@@ -12,6 +13,7 @@ from app.cases.schemas import MapIn
 from app.cases.tables import Case
 from app.db import Session
 from app.jobs import service as jobs
+from app.slides.service import require_viewable
 from app.web.dependencies import CurrentLibrary, Db, Pathologist
 from app.web.rendering import render, see_other
 
@@ -40,9 +42,19 @@ def show_array(request: Request, case: VisibleCase, by: Pathologist, db: Db) -> 
     return _array_page(request, db, case, MapIn())
 
 
+@router.get("/cases/{case_id}/array/grid")
+def show_grid(request: Request, case: VisibleCase, by: Pathologist, db: Db) -> Response:
+    require_viewable(case.slide)
+    positions = arrays.grid_of(db, case) if arrays.has_cores(db, case) else []
+    here = f"/cases/{case.id}/array"
+    grid = {"positions": list(map(asdict, positions)), "save": f"{here}/grid", "done": here}
+    return render(request, "cases/grid.html", case=case, grid=grid)
+
+
 @router.post("/cases/{case_id}/array")
 def find_cores(case: VisibleCase, db: Db) -> Response:
-    arrays.find_cores(db, case)
+    if not arrays.has_cores(db, case):  # it may have been corrected by hand
+        arrays.find_cores(db, case)
     return see_other(f"/cases/{case.id}/array")
 
 

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Form, Request, Response
 from pydantic import Field, model_validator
 
 from app.audit import trail
-from app.cases import analysis, readings, regions, removal, service
+from app.cases import analysis, blind, readings, regions, removal, service
 from app.cases.access import VisibleCase
 from app.cases.forms import CaseEdit, Clinical
 from app.cases.schemas import BoxIn, MethodIn
@@ -41,8 +41,8 @@ class EditForm(CaseEdit):
 @router.get("/cases/{case_id:int}")
 def show_case(request: Request, case: VisibleCase, by: Viewer, db: Db, tab: Tab | None = None) -> Response:
     trail.record(db, by, "viewed", case.subject)
-    blind = readings.is_blind(db, case, by)
-    latest = [] if blind else readings.latest_by_reader(case.readings)
+    hidden = blind.hides(db, case, by)
+    latest = [] if hidden else readings.latest_by_reader(case.readings)
     if latest and case.reference_reading and case.reference_reading not in latest:
         latest.insert(0, case.reference_reading)
     whole = case.state is CaseState.WHOLE_SLIDE
@@ -51,19 +51,21 @@ def show_case(request: Request, case: VisibleCase, by: Viewer, db: Db, tab: Tab 
         "cases/case.html",
         case=case,
         tab=tab or ("regions" if whole else "matches"),
-        blind=blind,
+        blind=hidden,
         latest=latest,
         disputed=readings.disputed(latest),
         job=jobs.latest(db, case.subject, kind=analysis.ANALYSE),
         survey=surveys.progress(db, case.slide_id) if whole else None,
         proposals=regions.proposals(db, case) if whole else [],
         parts=regions.parts_of(db, case),
+        search={name: value for name, value in request.query_params.items() if name in Search.model_fields},
+        to_sign_off=latest and by.can_edit and readings.next_to_sign_off(db, by, after=case.id),
     )
 
 
 @router.get("/cases/{case_id}/report")
 def show_report(request: Request, case: VisibleCase, by: Viewer, db: Db) -> Response:
-    readings.require_sighted(db, case, by)
+    blind.require_sighted(db, case, by)
     found = matching.find(db, case, Search(), viewer=by) if case.state is CaseState.ANALYSED else None
     trail.record(db, by, "exported", case.subject, "report")
     return render(request, "cases/report.html", case=case, found=found, printed=now())

@@ -3,15 +3,19 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Request, Response
 
 from acinus.retrieval.criteria import MORPHOLOGIC
-from app.cases import agreement, listing, readings, service
+from app.cases import agreement, blind, listing, readings, service
 from app.cases.clinical import clinical_items
+from app.cases.patients import own_patient
 from app.cases.schemas import CasesIn
 from app.web.dependencies import Db, Pathologist, Viewer
 from app.web.rendering import render, see_other, templates
 
 router = APIRouter()
 templates.globals.update(
-    eight_criteria=MORPHOLOGIC, clinical_items=clinical_items, show_words=listing.SHOW_WORDS
+    eight_criteria=MORPHOLOGIC,
+    clinical_items=clinical_items,
+    show_words=listing.SHOW_WORDS,
+    own_patient=own_patient,
 )
 
 
@@ -26,7 +30,7 @@ def show_cases(
         found=found,
         query=query,
         filters=query.model_dump(mode="json", exclude_none=True, exclude={"page"}),
-        hidden=readings.hidden_from(db, by, [case.id for case in found.items]),
+        hidden=blind.hidden_from(db, by, [case.id for case in found.items]),
         unread=by.can_edit and readings.next_unread(db, by),
     )
 

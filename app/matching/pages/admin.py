@@ -6,7 +6,7 @@ from app.errors import NotFound
 from app.jobs import service as jobs
 from app.learning import versions
 from app.matching import readiness, retraining
-from app.matching.index import KIND
+from app.matching.index import KIND, read_ahead
 from app.matching.schemas import TrainingIn
 from app.web.dependencies import Admin, Db
 from app.web.rendering import render, see_other
@@ -22,6 +22,7 @@ def overview(request: Request, db: Db, version: int | None = None) -> Response:
     shown = next((each for each in history if version in (None, each.id)), None)
     if version is not None and shown is None:
         raise NotFound("There is no such version.")
+    read_ahead(db.library)  # this page is loaded again whenever training ends, or another version is chosen
     return render(
         request,
         "matching/admin.html",

@@ -5,6 +5,7 @@ from fastapi import APIRouter, Form, Query, Request, Response
 from acinus.retrieval.criteria import CRITERIA
 from app.accounts.tables import User
 from app.cases.access import VisibleCase, find_case
+from app.cases.blind import Hidden
 from app.cases.tables import Case
 from app.db import Session
 from app.matching import feedback, regions, service
@@ -21,7 +22,7 @@ def _results(db: Session, case: Case, wanted: Search, user: User) -> dict[str, A
     context["region"] = wanted.region and regions.find(db, case, wanted.region)
     try:
         context["found"] = service.find(db, case, wanted, viewer=user)
-    except service.Hidden:
+    except Hidden:
         context["hidden"] = True
     except service.NotDescribed:
         context["job"] = wanted.region and regions.job_of(db, wanted.region)

@@ -1,5 +1,6 @@
 // The case page: its tabs, picking a region, and the laboratory's own fields.
 import { onKey } from "../keys.js";
+import "./shortcuts.js";
 
 const tabs = [...document.querySelectorAll("[role=tab]")];
 const viewer = document.getElementById("query-viewer");
@@ -11,7 +12,9 @@ function choose(chosen) {
     document.getElementById(tab.getAttribute("aria-controls")).hidden = tab !== chosen;
   }
   chosen.focus();
-  history.replaceState(null, "", `?tab=${chosen.dataset.tab}`);
+  const address = new URL(location);
+  address.searchParams.set("tab", chosen.dataset.tab);
+  history.replaceState(null, "", address);
 }
 
 async function pickRegion(form, how) {
@@ -43,5 +46,13 @@ document.querySelector(".tabbed").addEventListener("click", ({ target }) => {
 onKey((key, { target }) => {
   const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
   if (step && tabs.includes(target)) choose(tabs.at((tabs.indexOf(target) + step) % tabs.length));
-  else if (key === "s") document.querySelector("[data-key=s]")?.click();
 });
+
+// The end of an analysis reloads the page, which must not take what is being typed with it.
+document.getElementById("details")?.addEventListener("input", () => {
+  document.addEventListener("htmx:beforeOnLoad", (event) => {
+    if (!event.detail.xhr.getResponseHeader("HX-Refresh")) return;
+    event.preventDefault();
+    event.target.replaceWith("Done. Save your changes under Details to go on.");
+  });
+}, { once: true });

@@ -15,6 +15,13 @@ function reload(changes, kept = new FormData(form())) {
   return htmx.ajax("GET", `${casePath()}/matches?${query}`, { target: panel(), swap: "outerHTML" });
 }
 
+/** The search then survives a reload, and the way back from a match. */
+function keepInAddress(search) {
+  const tab = new URLSearchParams(location.search).get("tab");
+  const query = [search, tab && `tab=${tab}`].filter(Boolean).join("&");
+  history.replaceState(null, "", query ? `?${query}` : location.pathname);
+}
+
 const actions = {
   refine(button) {
     form().hidden = !form().hidden;
@@ -53,7 +60,10 @@ document.addEventListener("click", async ({ target }) => {
 });
 
 document.addEventListener("htmx:afterSettle", () => {
-  const geometry = document.getElementById("match-results")?.dataset.geometry;
+  const results = document.getElementById("match-results");
+  if (!results) return;
+  const { geometry, search } = results.dataset;
+  keepInAddress(search);
   const paths = geometry ? ["halo", "region roi"].map((name) => svg("path", { class: name, d: pathData(JSON.parse(geometry)) })) : [];
   viewer()?.layer("search").replaceChildren(...paths);
 });

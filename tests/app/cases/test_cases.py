@@ -39,6 +39,21 @@ def test_an_image_without_a_scale_waits_for_one_and_is_recognised_again(patholog
 
 
 @sqlite_only
+@sqlite_only
+def test_several_images_get_one_scale_and_one_that_has_its_own_keeps_it(
+    pathologist, run_jobs, tmp_path, listed
+):
+    for seed in range(3):
+        write_image(tmp_path / "image.png", seed=seed)
+        drop(pathologist, (tmp_path / "image.png").read_bytes())
+    run_jobs()
+    assert "3 of these images need a scale" in pathologist.get("/cases").text
+    pathologist.put("/api/v1/slides/3/scale", json={"mpp": 0.25})
+    pathologist.post("/slides/scale", data={"mpp": "0,5", "slide": [1, 3]})
+    found = [(case["slide"]["mpp"], case["state"]) for case in listed().values()]
+    assert found == [(0.25, "waiting"), (None, "needs_scale"), (0.5, "waiting")]
+
+
 def test_bad_images_fail_with_their_cause_and_leave_no_file(pathologist, run_jobs, image, stored_files):
     for content, cause in ((image[:5000], "truncated"), (b"%PDF-1.7\n", "PDF")):
         case, _ = drop(pathologist, content, mpp=0.5)

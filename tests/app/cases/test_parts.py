@@ -75,3 +75,24 @@ def test_an_array_becomes_a_case_for_each_patients_core(
     assert len(pathologist.post(f"{case}/array/cores", json={"map": tma_map, "mirrored": True}).json()) == 4
     erased = admin.post(f"/api/v1/admin/patients/{patients['S A-2']['id']}/erase", json={"label": "P1"})
     assert (erased.json()["shared_slides"], len(listed())) == (1, 3)
+
+
+def test_a_corrected_grid_adds_the_missed_core_and_no_core_twice(library, tmp_path, pathologist, listed):
+    case = add_slide(library, tmp_path, np.full((200, 600, 3), 200, np.uint8), mpp=1)
+
+    def make_cases(*centres):
+        grid = [
+            {"row": 1, "column": at, "x": x, "y": 100, "radius": 60} for at, x in enumerate(centres, start=1)
+        ]
+        saved = pathologist.put(f"{case}/array/grid", json={"positions": grid})
+        return saved.is_success and pathologist.post(
+            f"{case}/array/cores", json={"map": ",".join(f"P{x}" for x in centres)}
+        )
+
+    assert not make_cases(300, 305)
+    make_cases(300, 500)
+    make_cases(100, 310, 500)
+    cores = {
+        label: (each["box"][0], each["patient"]["label"]) for label, each in listed().items() if each["box"]
+    }
+    assert cores == {"S A-1": (240, "P310"), "S A-2": (440, "P500"), "S A-1.2": (40, "P100")}

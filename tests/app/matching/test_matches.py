@@ -133,6 +133,28 @@ def test_blind_mode_is_enforced_until_the_reader_has_scored(library, admin, path
     assert pathologist.post(f"{api}/readings", json=SCORES).json()["saw_suggestion"] is True
 
 
+def test_blind_matches_withhold_the_scores_of_unread_references(admin, pathologist, run_jobs, query):
+    retrain(admin, run_jobs)
+    pathologist.post("/account/blind", data={"blind": "true"}, follow_redirects=False)
+    pathologist.post(f"/api/v1/cases/{query}/readings", json=SCORES)
+    found = matches(pathologist, query)
+    assert labels(found) == labels(matches(admin, query))
+    assert found["other_grades"] == []
+    for match in found["matches"]:
+        assert (match["gleason"], match["tms"], match["estimate"], match["criteria"]) == (
+            None,
+            None,
+            None,
+            [],
+        )
+    first = found["matches"][0]["case_id"]
+    assert pathologist.get(f"/api/v1/cases/{query}/matches/{first}").json()["gleason"] is None
+    for page in (f"matches/{first}", "matches", "report"):
+        assert "Hidden in blind mode" in pathologist.get(f"/cases/{query}/{page}").text
+    assert pathologist.post(f"/api/v1/cases/{first}/readings", json=SCORES).json()["saw_suggestion"] is True
+    assert [match["hidden"] for match in matches(pathologist, query)["matches"]] == [False] + 4 * [True]
+
+
 def test_grade_needs_benign_references_and_an_image_like_prostate(library, admin, run_jobs):
     add_references(library, 40, benign_share=0.3)
     (query,) = add_queries(library, 1, benign_share=1)

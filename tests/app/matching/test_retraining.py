@@ -2,7 +2,9 @@ from dataclasses import replace
 
 import pytest
 
+from acinus.retrieval import storage
 from acinus.synthetic.references import reference_cases
+from app.matching import index
 from tests.support.matching import add_queries, add_references, matches, notices, retrain
 
 
@@ -50,3 +52,37 @@ def test_worse_version_waits_for_the_admin(library, admin, run_jobs):
     assert "selected feature" in page
     admin.patch(f"/api/v1/admin/models/{second['id']}", json={"active": True}).raise_for_status()
     assert matches(admin, 1)["method"] == "paper"
+
+
+def test_no_version_outlives_a_case_that_it_learnt_from(library, admin, run_jobs):
+    add_references(library, 14)
+    retrain(admin, run_jobs)
+    (later,) = add_references(library, 1, seed=3)
+    (unscored,) = add_queries(library, 1)
+
+    def erase(patient):
+        admin.post(
+            f"/api/v1/admin/patients/{patient}/erase", json={"label": f"P{patient}"}
+        ).raise_for_status()
+
+    def learnt_from():
+        stored = (library.folder / "files" / "models").rglob("*.npz")
+        return [storage.load(path).patients.tolist() for path in stored]
+
+    erase(later)
+    erase(unscored)
+    assert learnt_from() == [list(range(1, 15))]
+    erase(1)
+    assert (learnt_from(), matches(admin, 2)["method"]) == ([], "nearest")
+    run_jobs()
+    assert (learnt_from(), matches(admin, 2)["method"]) == ([list(range(2, 15))], "expected")
+
+
+def test_a_large_library_is_read_before_the_first_search(library, admin, run_jobs, monkeypatch):
+    add_references(library, 12)
+    retrain(admin, run_jobs)
+    assert index.read_ahead(library) is None
+    monkeypatch.setattr(index, "_SLOW_TO_READ", 12)
+    index.read_ahead(library).join()
+    monkeypatch.delattr(index, "_built")
+    assert len(matches(admin, 1)["matches"]) == 5
