@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from acinus.errors import AcinusError
 from app.db import Session, all_tables, create_engine
-from app.schema import migrate
+from app.schema import is_up_to_date, migrate
 from app.settings import Settings, load_settings
 
 _SQLITE = "acinus.sqlite"
@@ -53,15 +53,20 @@ class Library:
         library = cls(settings)
         with ExitStack() as on_refusal:
             on_refusal.callback(library.close)
-            if not library._exists() and not create:
+            if not (exists := library._exists()) and not create:
                 raise AcinusError(
                     f"There is no library in {settings.data}. Name one with --data, "
                     "or start one with `acinus serve` or `acinus import`."
                 )
-            with library.altering() as connection:
-                migrate(connection)
+            if not (exists and library._is_up_to_date()):
+                with library.altering() as connection:
+                    migrate(connection)
             on_refusal.pop_all()
         return library
+
+    def _is_up_to_date(self) -> bool:
+        with self.reader.connect() as connection:
+            return is_up_to_date(connection)
 
     def _exists(self) -> bool:
         """Refuses half a library. With another's database, every file would pass for an orphan."""

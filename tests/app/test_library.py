@@ -1,4 +1,5 @@
 import shutil
+from contextlib import closing
 
 import pytest
 from pydantic import SecretStr
@@ -76,3 +77,10 @@ def test_wrong_setting_is_named_and_its_secret_is_not(monkeypatch, tmp_path, nam
     with pytest.raises(AcinusError, match=advice) as refusal:
         Library.open(load_settings(data=tmp_path), create=True)
     assert "secret" not in str(refusal.value)
+
+
+def test_a_library_opens_while_another_process_writes(library):
+    with library.write() as db:
+        db.connection()  # takes SQLite's one write lock
+        with closing(Library.open(library.settings)) as second:
+            assert second.folder == library.folder
