@@ -1,5 +1,6 @@
 """The `acinus` command, gathered from each feature's `commands.py`."""
 
+import os
 import sys
 from typing import Annotated, Any
 
@@ -57,6 +58,9 @@ def _acinus(
 
 
 def main() -> None:
+    # Acinus gives each core an image or a job. OpenBLAS's own threads would spin, waiting for those cores,
+    # and make retraining several times slower. Workers inherit this.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         cli()
     except AcinusError as error:
