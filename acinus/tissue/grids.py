@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from acinus.arrays import FloatArray, Labels, Mask
 
 
-def resized(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+def resized(
+    image: NDArray[Any], shape: tuple[int, ...], *, enlarging: int = cv2.INTER_LINEAR
+) -> NDArray[Any]:
     """Averaged down, or interpolated up, to `shape` (rows, columns)."""
     rows, columns = shape[:2]
     # Averaging is many times quicker by exactly 2 than by any other factor.
@@ -21,7 +23,7 @@ def resized(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     if image.shape[:2] == (rows, columns):
         return image
     shrinking = image.shape[0] > 1.05 * rows
-    return cv2.resize(image, (columns, rows), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
+    return cv2.resize(image, (columns, rows), interpolation=cv2.INTER_AREA if shrinking else enlarging)
 
 
 def resized_classes(classes: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from enum import StrEnum
 
+import cv2
 import numpy as np
 
 from acinus.arrays import ByteArray, Labels, Rgb
@@ -31,7 +32,7 @@ class Method(StrEnum):
 
 def model_version(method: Method = Method.NETWORK, *, networks: Networks = SHIPPED) -> str:
     """What `Segmentation.model` says today. A stored result that says anything else is stale."""
-    if method is Method.NETWORK:
+    if Method(method) is Method.NETWORK:
         return f"network-{REVISION}-{networks.checksum}"
     from acinus.tissue import classical
 
@@ -65,6 +66,7 @@ def segment(
     The maps lie on the working grid, or on one of `shape` (rows, columns), with smoother outlines where
     that is finer. The table of nuclei is the same either way.
     """
+    stain, method = Stain(stain), Method(method)  # a notebook gives plain strings
     frame, rgb = _on_working_grid(field)
     balanced = balance(rgb, white_point(rgb))
     if method is Method.NETWORK:
@@ -96,7 +98,9 @@ def _on_working_grid(field: Field) -> tuple[Frame, Rgb]:
     (height, width), mpp = field.frame.shape, field.frame.mpp
     check_size(width, height, mpp=mpp)
     shape = (max(1, round(height * mpp / WORKING_MPP)), max(1, round(width * mpp / WORKING_MPP)))
-    return Frame(field.frame.box, shape, WORKING_MPP), np.ascontiguousarray(resized(field.rgb, shape))
+    # As sharply as the reader enlarges: softer pixels would give a tenth more epithelial nuclei.
+    rgb = resized(field.rgb, shape, enlarging=cv2.INTER_CUBIC)
+    return Frame(field.frame.box, shape, WORKING_MPP), np.ascontiguousarray(rgb)
 
 
 def _by_network(

@@ -33,7 +33,7 @@ def run(
 ) -> list[FloatArray]:
     """The network's maps of a padded image. `blanks` has, for each, its stride and its value on glass."""
     height, width = darkness.shape[:2]
-    if max(height, width) <= tile:
+    if height * width <= 2 * tile**2:  # a whole core, whose tiles would be a quarter halo
         return _whole(session, darkness)
     maps = [np.tile(blank, (height // stride, width // stride, 1)) for stride, blank in blanks]
     for (rows, kept_rows), (columns, kept_columns) in product(_spans(height, tile), _spans(width, tile)):

@@ -6,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import shapely
+from PIL import Image
 
 from acinus.errors import AcinusError
 from acinus.slides.field import Box, Field
+from acinus.slides.reader import open_slide
 from acinus.synthetic.prostate import prostate_field
 from acinus.synthetic.spots import ihc_spot
 from acinus.tissue import storage
@@ -153,3 +155,18 @@ def test_a_stored_segmentation_comes_back_whole(found, tmp_path):
 
 def test_the_weights_are_under_15_megabytes():
     assert 0 < sum(path.stat().st_size for path in WEIGHTS.iterdir()) < 15e6
+
+
+def test_a_stain_and_a_method_may_be_plain_strings():
+    field = prostate_field(pattern=3, seed=2, size_um=130).field
+    typed, named = segment(field, stain="he", method="network"), segment(field, stain=Stain.HE)
+    assert (typed.model, typed.stain) == (model_version("network"), Stain.HE)
+    assert np.array_equal(typed.tissue, named.tissue)
+
+
+def test_a_coarse_array_gives_what_its_file_gives(tmp_path):
+    field = prostate_field(pattern=4, seed=2, size_um=130, mpp=1).field
+    Image.fromarray(field.rgb).save(tmp_path / "coarse.png")
+    with open_slide(tmp_path / "coarse.png", mpp=1) as slide:
+        from_file = segment(slide.field(), stain=Stain.HE)
+    assert np.array_equal(segment(field, stain=Stain.HE).labels, from_file.labels)
