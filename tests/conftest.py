@@ -2,10 +2,16 @@
 
 import os
 
+from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 hypothesis_settings.register_profile(
-    "seeded", derandomize=True, deadline=None, max_examples=40, database=None
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],  # it goes by the clock, so a busy machine fails it
 )
 hypothesis_settings.load_profile("seeded")
 
