@@ -8,6 +8,9 @@ import argparse
 import importlib
 import platform
 import re
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 from acinus.cores import usable_cores
@@ -35,10 +38,23 @@ def run(name: str, data: Path) -> None:
     print(page)
 
 
+def run_apart(name: str, data: Path) -> bool:
+    """In a process of its own, so that it inherits no other's memory or caches, and stops no other."""
+    start = time.perf_counter()
+    status = subprocess.run([sys.executable, "-m", "benchmarks", name, "--data", data]).returncode
+    print(f"{name} {'failed after' if status else 'took'} {time.perf_counter() - start:.0f} s\n", flush=True)
+    return not status
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"default: all of {', '.join(NAMES)}")
     parser.add_argument("--data", type=Path, required=True, help="the folder of public data sets")
     arguments = parser.parse_args()
-    for name in arguments.names or NAMES:
-        run(name, arguments.data.resolve())
+    names, data = arguments.names or NAMES, arguments.data.resolve()
+    if unknown := set(names) - set(NAMES):
+        parser.error(f"there is no benchmark {', '.join(sorted(unknown))}")
+    if len(names) == 1:
+        run(names[0], data)
+    elif failed := [name for name in names if not run_apart(name, data)]:
+        sys.exit(f"These failed, and their pages are as they were: {', '.join(failed)}.")

@@ -143,9 +143,11 @@ def with_benign(data: Path, cases: Cases) -> list[Table]:
     model, trial = train(cases), validated(cases, train)
     folder = data / "prostate" / "benign-cancer"
     index = sets.sheet(folder / "index.csv")
+    cores = sets.whole_cores(data)
     queries = {
         "Prostate H&E, another laboratory": [(folder / r["image"], float(r["mpp"])) for r in index],
-        "Whole prostate cores": sets.whole_cores(data),
+        "Whole cores, a third laboratory, 1 µm/px": [core for core in cores if core[1] == 1],
+        "Whole cores, the library's laboratory": [core for core in cores if core[1] != 1],
     }
     for name, folder_name in [
         ("Colon H&E", "glands/glas"),

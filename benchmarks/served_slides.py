@@ -15,6 +15,7 @@ from typing import Any
 import cv2
 import imagecodecs
 import numpy as np
+import psutil
 import tifffile
 
 from acinus.arrays import Mask, Rgb
@@ -37,6 +38,12 @@ class Served:
     server: Server
     library: Library
     headers: dict[str, str]
+
+    def wait_until_idle(self) -> None:
+        """Until the workers have started, and ended their jobs."""
+        web = psutil.Process(self.server.process.pid)
+        while sum(child.cpu_percent(0.2) for child in web.children()) > 10:
+            pass
 
     def connect(self) -> http.client.HTTPConnection:
         return http.client.HTTPConnection("127.0.0.1", self.server.settings.port, blocksize=1 << 20)
@@ -74,10 +81,10 @@ class Served:
 
 
 @contextmanager
-def served(*, workers: int) -> Iterator[Served]:
-    """`acinus serve` on an empty library, with a pathologist signed in."""
+def served(*, workers: int | None = None, data: Path | None = None) -> Iterator[Served]:
+    """`acinus serve` on an empty library, with a pathologist signed in. Only one in `data` is kept."""
     with tempfile.TemporaryDirectory() as folder:
-        settings = Settings(data=Path(folder, "library"), encoder="none", workers=workers)
+        settings = Settings(data=data or Path(folder, "library"), encoder="none", workers=workers)
         with closing(Library.open(settings, create=True)) as library:
             cookie = "=".join(session_cookie(library, "pathologist"))
             server = Server(settings)

@@ -76,15 +76,14 @@ def write_array(path: Path, spots: list[Path]) -> Path:
 def score(slide: Path, *, workers: int) -> Run:
     with served(workers=workers) as site:
         upload_id = site.upload(slide)
-        web = psutil.Process(site.server.process.pid)
-        while sum(child.cpu_percent(0.2) for child in web.children()) > 10:  # until the workers have started
-            pass
+        site.wait_until_idle()
         start = found = time.perf_counter()
         array = site.ask("POST", "/api/v1/arrays", {"uploads": [upload_id], "marker": "ER"})
         while (array := site.ask("GET", f"/api/v1/arrays/{array['id']}"))["is_working"]:
             found = found if array["grid_version"] else time.perf_counter()
             time.sleep(1 if array["counts"].get("waiting", 0) > 15 else 0.1)
         end = time.perf_counter()
+        web = psutil.Process(site.server.process.pid)
         peaks = [peak_megabytes(process.pid) for process in (web, *web.children())]
     cores = sum(array["counts"].get(status, 0) for status in ("scored", "needs review"))
     return Run(end - start, end - found, cores, sum(peaks), max(peaks))

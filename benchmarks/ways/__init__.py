@@ -1,0 +1,1 @@
+"""The four ways of using Acinus, each doing the same work for `benchmarks.interfaces`."""
