@@ -2,14 +2,19 @@
 
 import json
 import logging
+import os
 import re
 import threading
 import traceback
 from datetime import UTC, datetime
+from pathlib import Path
 
 from app.settings import Settings
 
 _WARNINGS = "py.warnings"
+_OUR_CODE = tuple(
+    f"{Path(__file__).parents[1] / name}{os.sep}" for name in ("acinus", "app", "worker", "templates")
+)
 log = logging.getLogger(__name__)
 
 
@@ -28,7 +33,14 @@ def _message(record: logging.LogRecord) -> str:
     if record.name == _WARNINGS:
         place_and_kind = re.match(r".*?:\d+: \w+", record.getMessage())
         return place_and_kind[0] if place_and_kind else "Warning"
-    return str(record.msg).strip().partition("\n")[0]
+    return re.sub(r"%(\(\w+\))?[sdr]", "…", str(record.msg).strip().partition("\n")[0])
+
+
+def _frames(error: BaseException) -> list[str]:
+    """Our own frames, and the last few, which are often deep in a library."""
+    frames = traceback.extract_tb(error.__traceback__)
+    kept = [frame for frame in frames[:-3] if frame.filename.startswith(_OUR_CODE)] + frames[-3:]
+    return [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in kept[-20:]]
 
 
 class JsonLines(logging.Formatter):
@@ -42,10 +54,8 @@ class JsonLines(logging.Formatter):
         }
         if record.exc_info and (error := record.exc_info[1]):
             # An error's own words may quote a patient's data. Its type and place cannot.
-            frames = traceback.extract_tb(error.__traceback__)
-            entry["error"] = type(error).__name__
-            entry["frames"] = [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames[-12:]]
-        return json.dumps(entry)
+            entry |= {"error": type(error).__name__, "frames": _frames(error)}
+        return json.dumps(entry, ensure_ascii=False)
 
 
 def configure_logging(settings: Settings) -> None:

@@ -4,8 +4,9 @@ import logging
 import threading
 import time
 import warnings
+from contextlib import suppress
 
-from celery.exceptions import SecurityWarning
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from sqlalchemy.exc import DBAPIError
 
 from app.features import parts
@@ -19,13 +20,12 @@ log = logging.getLogger(__name__)
 
 def serve(library: Library, queue: Queue) -> None:
     parts("tasks")
-    # Celery objects to running as root because a pickled message could run code. Ours are empty, and JSON.
-    warnings.simplefilter("ignore", SecurityWarning)
+    _speak_plainly()
     celery = broker.celery_app(library.settings)
     busy = threading.Lock()
 
     def work() -> None:
-        with busy:
+        with busy, suppress(DBAPIError):  # the sweeper reports it, and takes the job back later
             while run_next(library, leases.served_by(queue)):
                 pass
 
@@ -42,6 +42,19 @@ def serve(library: Library, queue: Queue) -> None:
         without_mingle=True,
         without_heartbeat=True,
     ).start()
+
+
+def _speak_plainly() -> None:
+    # Celery objects to running as root because a pickled message could run code. Ours are empty, and JSON.
+    warnings.simplefilter("ignore", SecurityWarning)
+    warnings.simplefilter("ignore", CPendingDeprecationWarning)
+
+    def reword(record: logging.LogRecord) -> bool:
+        if "Cannot connect" in str(record.msg):
+            record.msg, record.args = broker.UNREACHABLE, ()
+        return True
+
+    logging.getLogger("celery.worker.consumer.consumer").addFilter(reword)
 
 
 def sweep(library: Library, queue: Queue, busy: threading.Lock) -> None:

@@ -39,10 +39,7 @@ def reset(db: Session, user: User, *, by: User | None) -> str:
 def find(db: Session, secret: str) -> Token:
     invitation = tokens.find(db, Purpose.INVITATION, secret)
     if invitation is None or (invitation.user is None and _has_admin(db)):
-        raise NotFound(
-            "This link has been used or has expired. If you have chosen a password, sign in with it. "
-            "Otherwise ask an admin for a new link."
-        )
+        raise NotFound("A link works once, within a week. Sign in, or ask an admin for a new one.")
     return invitation
 
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from celery import Celery
 
 WORK_TASK = "acinus.work"
+UNREACHABLE = "Redis cannot be reached, or refuses the password. Jobs wait in the database meanwhile."
 _sender = ThreadPoolExecutor(1, thread_name_prefix="wake")
 log = logging.getLogger(__name__)
 
@@ -48,7 +49,7 @@ def wake(settings: Settings, queue: Queue) -> None:
     try:
         celery_app(settings).send_task(WORK_TASK, queue=queue.value, expires=60)
     except OperationalError:
-        log.warning("The broker cannot be reached. Jobs wait in the database until it can.")
+        log.warning(UNREACHABLE)
 
 
 def wake_soon(settings: Settings, queue: Queue) -> None:

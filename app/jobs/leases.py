@@ -17,6 +17,9 @@ WORKER_STOPPED = (
 )
 
 
+_ANY_QUEUED = select(Job.id).filter_by(state=JobState.QUEUED).limit(1)
+
+
 def lease_end(library: Library) -> datetime:
     return now() + timedelta(seconds=library.settings.lease_seconds)
 
@@ -36,6 +39,8 @@ def served_by(queue: Queue) -> list[ColumnElement[bool]]:
 
 def has_work(library: Library, conditions: list[ColumnElement[bool]]) -> bool:
     with library.read() as db:
+        if db.scalar(_ANY_QUEUED) is None:  # idle workers ask ten times a second, so this must be cheap
+            return False
         return any(db.scalar(_next_due(condition).with_only_columns(Job.id)) for condition in conditions)
 
 
