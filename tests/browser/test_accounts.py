@@ -11,7 +11,7 @@ def test_invited_colleague_signs_in_and_makes_a_token(admin_page):
     page.get_by_label("Username or email").fill("reader")
     page.get_by_role("button", name="Invite").click()
     expect(page.locator("#users")).to_contain_text("reader")
-    link = page.locator("#link code").inner_text()
+    link = page.locator("#link .row code").inner_text()
     expect(page.get_by_label("Username or email")).to_be_empty()
     page.get_by_label("Username or email").fill("reader")
     page.get_by_role("button", name="Invite").click()

@@ -17,6 +17,12 @@ def choose(page, *files, zone=0):
     page.locator("drop-zone").nth(zone).locator("[type=file]").first.set_input_files(files)
 
 
+def follow(page, link):
+    """A new page shows before its scripts have run, and until then it drops keys and chosen files."""
+    with page.expect_navigation():
+        page.get_by_role("link", name=link).click()
+
+
 def drop_case(page, file):
     page.goto("/cases")
     choose(page, file)
@@ -29,18 +35,18 @@ def create_the_admin(page, server):
     page.get_by_label("Username").fill("first")
     page.get_by_label("Password").fill("a long enough phrase")
     page.get_by_role("button", name="Create the account").click()
+    page.wait_for_url("**/cases")
 
 
 def import_and_retrain(page, folder):
     sheet = write_library_sheet(folder, LEAST_PATIENTS)
-    page.get_by_role("link", name="Import diagnosed cases").click()
-    page.wait_for_url("**/imports")
+    follow(page, "Import diagnosed cases")
     choose(page, sheet)
     choose(page, *folder.glob("*.png"), zone=1)
     expect(page.locator("[name=uploads]")).to_have_count(LEAST_PATIENTS)
     page.get_by_role("button", name="Preview").click()
     page.get_by_role("button", name=f"Import {LEAST_PATIENTS} rows").click()
-    page.get_by_role("link", name="Retrain the matching").click()
+    follow(page, "Retrain the matching")
     page.get_by_role("button", name="Retrain").click()
     expect(page.get_by_role("heading", name="Versions")).to_be_visible()
     expect(page.get_by_text("NDCG@5").first).to_be_visible()
@@ -59,7 +65,9 @@ def match_an_image_without_a_scale(page, file):
 
 
 def score_by_keyboard(page):
+    page.wait_for_load_state()
     page.keyboard.press("s")
+    page.wait_for_url("**/score*")
     expect(page.locator(".criterion.current")).to_contain_text("Gland crowding")
     expect(page.locator(".suggested").first).to_be_visible()
     page.keyboard.type("3212n32143")
@@ -76,7 +84,7 @@ def score_by_keyboard(page):
 
 def score_a_spot(page, file):
     Image.fromarray(ihc_spot(percent_positive=90, strength=3, seed=0).field.rgb).save(file)
-    page.get_by_role("link", name="Breast arrays").click()
+    follow(page, "Breast arrays")
     page.get_by_label("Marker", exact=True).fill("ER")
     page.get_by_label("Microns per pixel").fill("0.5")
     choose(page, file)
