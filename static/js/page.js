@@ -43,6 +43,8 @@ document.addEventListener("change", ({ target }) => {
 });
 
 document.addEventListener("click", async ({ target }) => {
+  // Choosing the same file again, after mending it, would otherwise fire no change.
+  if (target.matches("input[type=file]")) target.value = "";
   if (target.closest("[data-back]")) history.back();
   if (target.closest("[data-print]")) print();
   const text = target.closest("[data-copy]")?.dataset.copy;
