@@ -19,7 +19,7 @@ from app.matching.ranking import Asking
 from app.matching.schemas import CriterionPair, Match
 from app.matching.tables import StoredDescription
 
-_WITHOUT_SCORES = {
+_WITHOUT_SCORES: dict[str, object] = {
     "hidden": True,
     "gleason": None,
     "estimate": None,

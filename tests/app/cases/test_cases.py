@@ -39,7 +39,6 @@ def test_an_image_without_a_scale_waits_for_one_and_is_recognised_again(patholog
 
 
 @sqlite_only
-@sqlite_only
 def test_several_images_get_one_scale_and_one_that_has_its_own_keeps_it(
     pathologist, run_jobs, tmp_path, listed
 ):
@@ -54,6 +53,7 @@ def test_several_images_get_one_scale_and_one_that_has_its_own_keeps_it(
     assert found == [(0.25, "waiting"), (None, "needs_scale"), (0.5, "waiting")]
 
 
+@sqlite_only
 def test_bad_images_fail_with_their_cause_and_leave_no_file(pathologist, run_jobs, image, stored_files):
     for content, cause in ((image[:5000], "truncated"), (b"%PDF-1.7\n", "PDF")):
         case, _ = drop(pathologist, content, mpp=0.5)
