@@ -66,6 +66,8 @@ def inspect(balanced: Rgb, labels: Labels, tissue: ByteArray, stain: Stain) -> I
         flag, share = FLAGGED_SHARE[artefact]
         if np.count_nonzero(mask) > share * np.count_nonzero(solid):
             flags.append(flag)
+    if stain is Stain.IHC:
+        artefacts[_print(density, amounts)] = Artefact.PIGMENT  # beside the tissue, so it raises no flag
     if stain is Stain.IHC and _pinkness(density[::4, ::4]) > _MOST_PINKNESS:
         flags.append(QualityFlag.LOOKS_LIKE_HE)
     return Inspection(resized_classes(artefacts, labels.shape), background, tuple(flags))
@@ -135,6 +137,20 @@ def _pigment(density: FloatArray, amounts: FloatArray, stain: Stain) -> Mask:
     ink = foreign & (lightest < 0.8) & (amounts[..., 1] < darkest)
     scarlet = (green > 0.5) & (red < 0.15 * green) & (green > blue)
     return without_specks(ink | scarlet | soot, 3)
+
+
+def _print(density: FloatArray, amounts: FloatArray) -> Mask:
+    """A burnt-in caption or scale bar: dark marks on bare glass, which have no stain's colour anywhere."""
+    red, green, blue = cv2.split(density)
+    darkest, lightest = np.maximum(np.maximum(red, green), blue), np.minimum(np.minimum(red, green), blue)
+    marked = darkest > 0.1
+    count, parts = connected(marked)
+    pixels, total, colour, foreign = (
+        np.bincount(parts[marked], values[marked], minlength=count)
+        for values in (marked, darkest, darkest - lightest, np.abs(amounts[..., 2]))
+    )
+    is_print = (total > 0.25 * pixels) & ((colour < 0.05 * total) | (foreign > 0.3 * total))
+    return morphed(is_print.take(parts), cv2.MORPH_DILATE, 5)
 
 
 def _folds(density: FloatArray, amounts: FloatArray, solid: Mask, between: Mask, stain: Stain) -> Mask:

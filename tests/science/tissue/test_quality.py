@@ -62,6 +62,14 @@ def test_pigment_is_masked_and_never_positive(negative, colour):
     assert not result.nuclei.positive.any()
 
 
+@pytest.mark.parametrize("colour", [(0, 0, 0), (200, 0, 0)])
+def test_a_caption_on_the_glass_is_no_stain(negative, colour):
+    rgb = np.pad(negative.field.rgb, [(60, 0), (0, 0), (0, 0)], mode="edge")
+    rgb[:60] = GLASS
+    cv2.putText(rgb, "ER 20x B19-1040  100 um", (10, 35), cv2.FONT_HERSHEY_SIMPLEX, 0.7, colour, 2)
+    assert not segmented(rgb).nuclei.positive.any()
+
+
 def test_black_brown_nuclei_are_not_pigment():
     rgb = ihc_spot(percent_positive=60, strength=3, seed=4).field.rgb
     result = segmented(GLASS * (rgb / GLASS) ** 2.2)
