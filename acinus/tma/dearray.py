@@ -121,7 +121,7 @@ def _add_fragments(cores: Cores, tissue: FloatArray, steps: FloatArray, radius: 
     lattice = Lattice(np.array(list(cores)), _centres(list(cores.values())), steps)
     low, high = lattice.places.min(axis=0), lattice.places.max(axis=0)
     places = np.mgrid[low[0] - 1 : high[0] + 2, low[1] - 1 : high[1] + 2].reshape(2, -1).T
-    expected = lattice.centres(places)
+    expected, whole = lattice.centres(places), set(cores)
     for fragment in find_fragments(tissue, radius, besides=cores.values()):
         astray = np.linalg.norm((expected - (fragment.x, fragment.y)) @ np.linalg.inv(steps), axis=1)
         column, row = places[astray.argmin()].tolist()
@@ -131,6 +131,11 @@ def _add_fragments(cores: Cores, tissue: FloatArray, steps: FloatArray, radius: 
         needed = FRAGMENT_COVER + COVER_A_PITCH_ASTRAY * astray.min() + COVER_FOR_A_LINE * opens_a_line
         if astray.min() < 0.5 and fragment.cover >= needed:
             cores.setdefault((column, row), fragment)
+    # Alone beyond the edge of a block, it is more likely dust than all that is left of a row.
+    for place in sorted(cores.keys() - whole) if (high - low).min() >= 2 else ():
+        is_beyond = (place < low) | (place > high)
+        if (is_beyond & ((np.array(list(cores)) == place).sum(axis=0) == 1)).any():
+            del cores[place]
 
 
 def _steadied(cores: Cores, steps: FloatArray) -> list[Disc]:

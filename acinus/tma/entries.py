@@ -61,7 +61,8 @@ def parse_control(text: str) -> Control | None:
     """A cell of the column `control`."""
     if is_unknown(text) or fold(text) in ("no", "none", "0", "false"):
         return None
-    if (control := _control_in(f"{text} control")) is Control.ORIENTATION and fold(text) not in _LANDMARKS:
+    control = _control_in(f"{text} control")
+    if control not in _SIGNS and fold(text) not in _LANDMARKS:
         raise AcinusError(f"{quoted(text)} is no kind of control. Write one of: {', '.join(Control)}.")
     return control
 

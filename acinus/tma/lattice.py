@@ -95,7 +95,10 @@ class Lattice:
         return result + weights @ left / (weights.sum(axis=1, keepdims=True) + 0.2)
 
     def without_aisles(self) -> "Lattice":
-        """Counts from 0, and keeps an empty row or column only where there is room for one."""
+        """Counts from 0, and keeps a row or column only where there is room for one.
+
+        Two that have no room, and no core beside another, are the parts of one bent line.
+        """
         places = self.places.copy()
         for axis in (0, 1):
             lines, member = np.unique(self.places[:, axis], return_inverse=True)
@@ -103,5 +106,9 @@ class Lattice:
             probes[:, axis] = lines
             along = (self.centres(probes) @ np.linalg.inv(self.steps))[:, axis]
             room = np.floor(np.diff(along) + 1 - ALMOST_A_PITCH).astype(int)
-            places[:, axis] = np.r_[0, np.cumsum(np.clip(room, 1, np.diff(lines)))][member]
+            numbers = np.r_[0, np.cumsum(np.clip(room, 1, np.diff(lines)))]
+            for i in np.flatnonzero(room == 0):
+                beside = places[np.isin(numbers[member], numbers[i : i + 2]), 1 - axis]
+                numbers[i + 1 :] -= len(set(beside)) == len(beside)
+            places[:, axis] = numbers[member]
         return Lattice(places, self.xy, self.steps)

@@ -36,6 +36,11 @@ class TmaMap:
     by_name: dict[Place, Entry] = field(default_factory=dict)  # by the positions that the sheet itself names
     note: str = ""  # how the sheet was understood
 
+    @property
+    def is_drawn(self) -> bool:
+        """Whether only their places in the sheet say where the entries belong."""
+        return not self.by_name
+
 
 def read_map(source: Source, *, headings: Headings = Headings.AUTO) -> TmaMap:
     """CSV, TSV, xlsx, QuPath's .qpmap (a bare grid) or pasted text.

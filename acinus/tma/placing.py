@@ -1,5 +1,6 @@
 """Laying a map on a slide's grid. A shift gives scores to the wrong patients, so the sizes must agree."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -46,7 +47,11 @@ def place(tma_map: TmaMap, grid: Sequence[Position], orientation: Orientation) -
     """The entry of each position of the slide; `MapMismatch` where the sizes differ."""
     shape = (max(core.row for core in grid), max(core.column for core in grid))
     laid = turned(tma_map, orientation)
-    for candidate in (laid, _without_blank_edges(laid)):
+    candidates = [laid, _without_blank_edges(laid)]
+    # Where the slide has an empty line, the map's blank one may be that. A list's gaps are rows left out.
+    if tma_map.is_drawn and not _lines_with(0, grid, shape):
+        candidates.append(_without_blank_lines(laid))
+    for candidate in candidates:
         if (candidate.rows, candidate.columns) == shape:
             return candidate.entries
     raise MapMismatch(
@@ -82,15 +87,27 @@ def _without_blank_edges(laid: TmaMap) -> TmaMap:
     return TmaMap(max(rows) - top, max(columns) - left, entries)
 
 
+def _without_blank_lines(laid: TmaMap) -> TmaMap:
+    """A map spaces its sub-blocks by a blank line where the slide has only an aisle."""
+    rows, columns = (sorted(set(used)) for used in zip(*laid.entries, strict=True))
+    entries = {(rows.index(r) + 1, columns.index(c) + 1): entry for (r, c), entry in laid.entries.items()}
+    return TmaMap(len(rows), len(columns), entries)
+
+
+def _lines_with(count: int, grid: Sequence[Position], shape: Place) -> list[str]:
+    """The names of the rows and columns that have this many cores."""
+    rows = Counter(core.row for core in grid if not core.missing)
+    columns = Counter(core.column for core in grid if not core.missing)
+    names = [f"row {row_name(row)}" for row in range(1, shape[0] + 1) if rows[row] == count]
+    return names + [f"column {column}" for column in range(1, shape[1] + 1) if columns[column] == count]
+
+
 def _advice(laid: TmaMap, grid: Sequence[Position], shape: Place) -> str:
     if (laid.columns, laid.rows) == shape:
         return "Rotate the map."
-    present = [core for core in grid if not core.missing]
-    empty = [f"row {row_name(row)}" for row in range(1, shape[0] + 1) if all(c.row != row for c in present)]
-    empty += [f"column {n}" for n in range(1, shape[1] + 1) if all(core.column != n for core in present)]
-    if empty and (shape[0] > laid.rows or shape[1] > laid.columns):
-        return (
-            f"The grid has no tissue in {', '.join(empty)}. If the map leaves such gaps out, remove "
-            f"them from the grid."
-        )
+    if shape[0] > laid.rows or shape[1] > laid.columns:
+        if empty := ", ".join(_lines_with(0, grid, shape)):
+            return f"The grid has no tissue in {empty}. If the map leaves that out, so must the grid."
+        if min(shape) > 2 and (lone := ", ".join(_lines_with(1, grid, shape))):
+            return f"One core lies alone in {lone}. If it is dust or adrift, remove that line from the grid."
     return "Mend the map, or add or remove rows and columns in the grid."

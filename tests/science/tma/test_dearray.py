@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from acinus.tma.dearray import DearrayError, dearray
+from acinus.tma.lattice import Lattice
 
 GLASS = (243, 243, 241)
 
@@ -109,3 +110,15 @@ def test_pure_white_glass_is_not_taken_for_an_unscanned_margin():
     rgb, truth = draw(block(2, 3), radius=50, pitch=(130, 130))
     rgb[rgb.min(axis=2) > 235] = 255
     assert_found(rgb, truth, within=10)
+
+
+def test_a_row_that_was_split_at_a_bend_is_joined():
+    places = np.array([(0, 0), (1, 0), (2, 1), (3, 1), *((column, 2) for column in range(4))])
+    xy = np.column_stack([places[:, 0], [0.6, 0.6, 1, 1, 2, 2, 2, 2]])
+    assert Lattice(places, xy, np.eye(2)).without_aisles().places[:, 1].tolist() == [0] * 4 + [1] * 4
+
+
+@pytest.mark.parametrize(("radius", "rows"), [(14, 6), (9, 5)])
+def test_a_whole_core_opens_a_row_of_its_own_and_a_fragment_does_not(radius, rows):
+    rgb, _ = draw(block(5, 6) | {(6, 2): (2, 6)}, radii={(6, 2): radius})
+    assert dearray(rgb)[-1].row == rows

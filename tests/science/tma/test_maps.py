@@ -55,6 +55,13 @@ def test_a_map_one_row_short_is_refused_though_its_headings_would_fill_the_gap()
         place(read_map("1,2,3\nP1,P2,P3\nP4,P5,P6"), grid(3, 3), Orientation())
 
 
+def test_a_blank_line_may_be_an_aisle_unless_the_slide_has_an_empty_one_too():
+    spaced = read_map("P1,P2\n,\nP3,P4\nP5,P6")
+    assert place(spaced, grid(3, 2), Orientation())[2, 1] == Entry("P3")
+    with pytest.raises(MapMismatch):
+        place(spaced, grid(3, 2, missing=[(2, 1), (2, 2)]), Orientation())
+
+
 def test_a_lone_core_in_the_first_row_is_no_title():
     assert read_map(",P1 (invasive),\nP2,P3,P4").entries[1, 2].patient == "P1"
 
@@ -94,6 +101,7 @@ def test_a_mismatch_names_the_gaps_that_may_explain_it():
         ("row,column,patient\n0,1,P1", "count from 1"),
         ("position,patient,tissue\nA-1,P1,tumour", "no tissue call"),
         ("P1,+\nP2,P3", "is no id"),
+        ("position,patient,control\nA1,,C12", "no kind of control"),
         ("position,patient,control\nA1,T1,+\nA2,T2,-", "negative control or none"),
         ("row,patient\n1,P1", "A list needs"),
     ],
@@ -131,3 +139,8 @@ def test_the_gaps_on_the_slide_tell_how_the_map_lies(truth):
     slide = grid(laid.rows, laid.columns)
     slide = grid(laid.rows, laid.columns, missing={(p.row, p.column) for p in slide} - laid.entries.keys())
     assert (better_orientation(tma_map, slide, Orientation()) or Orientation()) == truth
+
+
+def test_a_mismatch_names_a_row_that_one_stray_core_has_opened():
+    with pytest.raises(MapMismatch, match="alone in row A"):
+        place(read_map("P1,P2,P3\nP4,P5,P6"), grid(3, 3, missing=[(1, 1), (1, 3)]), Orientation())
