@@ -1,6 +1,6 @@
 """How well the readers agree, over the cases that two of them have both read."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import combinations, groupby
 
@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 
 from acinus.ordinal.agreement import describe_kappa, weighted_kappa
 from acinus.retrieval.criteria import CRITERIA, NOT_APPLICABLE, Criterion
-from app.cases.readings import latest_by_reader
+from app.cases.readings import differences, latest_by_reader
 from app.cases.tables import Case, Reading
 from app.db import Session
 
@@ -57,14 +57,20 @@ def between_readers(db: Session) -> list[PairAgreement]:
 def _pair(shared: list[tuple[Reading, Reading]]) -> PairAgreement:
     first, second = shared[-1]
     scores = [(one.scores, other.scores) for one, other in shared]
-    criteria = [_criterion(each, [(a[each.key], b[each.key]) for a, b in scores]) for each in CRITERIA]
+    differing = Counter(key for pair in shared for key in differences(*pair))
+    criteria = [
+        _criterion(each, [(a[each.key], b[each.key]) for a, b in scores], differing[each.key])
+        for each in CRITERIA
+    ]
     return PairAgreement((first.reader_name, second.reader_name), len(shared), criteria)
 
 
-def _criterion(criterion: Criterion, pairs: list[tuple[int | None, int | None]]) -> CriterionAgreement:
+def _criterion(
+    criterion: Criterion, pairs: list[tuple[int | None, int | None]], differing: int
+) -> CriterionAgreement:
     scored = [(a, b) for a, b in pairs if a is not None and b is not None]
     ordinal = [pair for pair in scored if NOT_APPLICABLE not in pair]
     kappa = weighted_kappa([a for a, _ in ordinal], [b for _, b in ordinal])
-    same = sum(a == b for a, b in scored)
+    same = len(scored) - differing
     verdict = None if kappa is None else describe_kappa(kappa)
     return CriterionAgreement(criterion.key, criterion.name, len(scored), same, kappa, verdict)

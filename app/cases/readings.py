@@ -64,7 +64,8 @@ def latest_by_reader(readings: Iterable[Reading]) -> list[Reading]:
 
 def differences(first: Reading, second: Reading) -> list[str]:
     """The criteria that both scored, and differently. 3+4 differs from 4+3, and neither from a bare 7."""
-    pairs = {key: (first.scores[key], second.scores[key]) for key in KEYS}
+    ours, theirs = first.scores, second.scores
+    pairs = {key: (ours[key], theirs[key]) for key in KEYS}
     if (one := first.grade) and (other := second.grade) and one.level == other.level:
         pairs["gleason"] = (one.primary, other.primary)
     return [key for key, (a, b) in pairs.items() if a is not None and b is not None and a != b]

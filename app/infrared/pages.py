@@ -4,6 +4,7 @@ from typing import Annotated, TypeVar
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
+from sqlalchemy.orm import joinedload
 
 from acinus.errors import AcinusError
 from acinus.infrared.registration import LEAST_CORRELATION, LEAST_COVERAGE
@@ -11,7 +12,7 @@ from app.audit import trail
 from app.cases.access import VisibleCase
 from app.infrared import labels, service
 from app.infrared.schemas import CELL_TYPES, Acceptance, Attachment, Move, RegionIn, Settings
-from app.infrared.tables import MODEL_KIND
+from app.infrared.tables import MODEL_KIND, InfraredImage
 from app.jobs import service as jobs
 from app.learning import versions
 from app.web.dependencies import Admin, Db, Pathologist, Viewer
@@ -130,6 +131,7 @@ def show_classifier(request: Request, db: Db) -> Response:
         request,
         "infrared/admin.html",
         counts=labels.counts(db),
+        cubes=db.scalars(labels.labelled_images().options(joinedload(InfraredImage.case))).all(),
         job=jobs.latest(db, labels.TRAINING),
         versions=versions.history(db, MODEL_KIND),
     )

@@ -12,7 +12,7 @@ from acinus.slides import bundles
 from app.accounts.tables import User
 from app.db import Session
 from app.errors import Conflict
-from app.jobs.service import enqueue
+from app.jobs.service import enqueue_all
 from app.jobs.tables import Queue
 from app.slides import service, staging, uploads
 from app.slides.staging import Staged
@@ -80,10 +80,10 @@ def claim_slides(
         raise AcinusError("None of the files is an image.")
     db.flush()
     queue = Queue.INTERACTIVE if len(claimed) <= MOST_WAITED_FOR else Queue.BATCH
-    for _, slide, is_known in claimed:
-        _apply_scale(db, slide, mpp, objective, by=by)
-        if not is_known:
-            enqueue(db, "slides.prepare", subject=slide.subject, queue=queue, slide_id=slide.id)
+    for each in claimed:
+        _apply_scale(db, each.slide, mpp, objective, by=by)
+    new = {slide.subject: {"slide_id": slide.id} for _, slide, is_known in claimed if not is_known}
+    enqueue_all(db, "slides.prepare", new, queue=queue)
     uploads.discard(db, found)
     return claimed
 

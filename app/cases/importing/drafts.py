@@ -26,10 +26,11 @@ from app.errors import Conflict, NotFound
 from app.jobs.local import new_batch
 from app.slides import intake, uploads
 from app.slides.service import remove_if_unused, unused_among
-from app.slides.tables import Slide, SlideState
+from app.slides.tables import Slide, SlideState, Upload
 
 LIFETIME = timedelta(days=3)
 PROBLEMS_SHOWN = 200
+MOST_CHANGED = 10_000  # on SQLite, everybody else waits while they are saved
 SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 CLINICAL, LEFT_OUT = "clinical data", "left out"
 
@@ -69,9 +70,21 @@ def discard_expired(db: Session) -> None:
         discard(db, draft)
 
 
+def _is_sheet(upload: Upload) -> bool:
+    return PurePosixPath(upload.name).suffix.lower() in SHEET_SUFFIXES
+
+
 def begin(db: Session, form: ImportIn, *, by: User) -> SheetImport:
     if not (form.sheet or form.text):
-        raise AcinusError("Choose a sheet, or paste one.")
+        sheets = (
+            [upload for upload in uploads.finished(db, form.uploads, by=by) if _is_sheet(upload)]
+            if form.uploads
+            else []
+        )
+        if len(sheets) != 1:
+            raise AcinusError("Choose a sheet, or paste one.")
+        images = [each for each in form.uploads if each != sheets[0].id]
+        form = form.model_copy(update={"sheet": sheets[0].id, "uploads": images})
     draft = SheetImport(user_id=by.id, images={})
     amend(db, draft, form, by=by)
     db.add(draft)
@@ -91,9 +104,8 @@ def amend(db: Session, draft: SheetImport, form: ImportIn, *, by: User) -> None:
     if form.uploads:
         sent = uploads.finished(db, form.uploads, by=by)
         # A whole folder is often dropped, sheets and all.
-        sheets = [upload for upload in sent if PurePosixPath(upload.name).suffix.lower() in SHEET_SUFFIXES]
-        uploads.discard(db, sheets)
-        if others := [upload for upload in sent if upload not in sheets]:
+        uploads.discard(db, list(filter(_is_sheet, sent)))
+        if others := [upload for upload in sent if not _is_sheet(upload)]:
             claimed = intake.claim_slides(db, others, by=by)
             draft.images = draft.images | {each.upload.name: each.slide.id for each in claimed}
 
@@ -108,6 +120,9 @@ def preview(db: Session, draft: SheetImport) -> Preview:
     steps = plan(
         db, rows, _images(rows, {name: slides[at] for name, at in draft.images.items() if at in slides})
     )
+    if (changed := sum(step.action != "unchanged" for step in steps)) > MOST_CHANGED:
+        message = f"This would add or change {changed:,} cases. Import at most {MOST_CHANGED:,} at a time."
+        table.problems.append(Problem(message))
     columns = {
         heading: name or (LEFT_OUT if is_identifier(heading) else CLINICAL)
         for heading, name in table.recognised.items()

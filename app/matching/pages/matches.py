@@ -31,8 +31,10 @@ def _results(db: Session, case: Case, wanted: Search, user: User) -> dict[str, A
 
 @router.get("")
 def panel(request: Request, case: VisibleCase, wanted: Wanted, user: Viewer, db: Db) -> Response:
-    context = _results(db, case, wanted, user)
-    context["regions"] = regions.of(db, case)
+    drawn = regions.of(db, case)
+    if wanted.region not in [region.id for region in drawn]:  # an address can outlive its region
+        wanted.region = None
+    context = _results(db, case, wanted, user) | {"regions": drawn}
     return render(request, "matching/panel.html", criteria=CRITERIA, most=MOST_MATCHES, **context)
 
 

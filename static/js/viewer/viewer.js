@@ -39,7 +39,7 @@ class SlideViewer extends HTMLElement {
     this.#listen();
     if (config.regions) this.#regions = new Regions(this, { editable: config.regions === "edit" });
     this.show(config);
-    this.#outline(config.outlines);
+    this.outline(config.outlines);
     if (config.remember) {
       this.#recalled = recalledView(this);
       rememberView(this);
@@ -204,7 +204,9 @@ class SlideViewer extends HTMLElement {
     });
   }
 
-  #outline(outlines) {
+  /** Boxes, each perhaps with a label and a link, in place of any earlier ones. */
+  outline(outlines) {
+    this.layer("outlines").replaceChildren();
     for (const { box, label, href } of outlines) {
       const [x, y, width, height] = box;
       const shape = svg(href ? "a" : "g", { class: "outline", ...(href && { href }) });

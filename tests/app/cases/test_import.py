@@ -92,7 +92,7 @@ def test_the_browser_previews_a_sheet_until_it_can_be_imported_whole(
     def send(*names):
         return [upload(pathologist, f"folder/{name}", (tmp_path / name).read_bytes()) for name in names]
 
-    body = {"sheet": send(sheet.name)[0], "uploads": send("0.png", "spare.png", sheet.name)}
+    body = {"uploads": send("0.png", "spare.png", sheet.name)}  # a folder that holds its sheet
     draft = pathologist.post("/api/v1/cases/imports", json=body).json()
     address = f"/api/v1/cases/imports/{draft['id']}"
     assert (draft["state"], draft["columns"]["age"]) == ("checking", "age")
@@ -105,7 +105,9 @@ def test_the_browser_previews_a_sheet_until_it_can_be_imported_whole(
     assert pathologist.post(f"{address}/confirm").status_code == 422
     assert not listed()
 
-    pathologist.patch(address, json={"uploads": send("1.png")}).raise_for_status()
+    pathologist.patch(
+        address, json={"sheet": send(sheet.name)[0], "uploads": send("1.png", sheet.name)}
+    ).raise_for_status()
     run_jobs()
     for _ in range(2):
         assert pathologist.post(f"{address}/confirm").json()["state"] == "analysing"
@@ -139,6 +141,17 @@ def test_an_import_that_nobody_confirms_expires_by_itself(library, tmp_path, pat
         db.execute(update(SheetImport).values(created_at=now() - LIFETIME))
     remove_expired(library)
     assert (pathologist.get(address).status_code, stored_files()) == (404, set())
+
+
+@sqlite_only
+def test_the_limit_of_an_import_counts_only_rows_that_change(library, tmp_path, pathologist, monkeypatch):
+    import_sheet(library, write_library_sheet(tmp_path, 2))
+    monkeypatch.setattr("app.cases.importing.drafts.MOST_CHANGED", 1)
+    for rows, state in (("C0,55\nC1,70", "ready"), ("C0,70\nC1,70", "refused")):
+        assert (
+            pathologist.post("/api/v1/cases/imports", json={"text": f"case,age\n{rows}"}).json()["state"]
+            == state
+        )
 
 
 def test_a_psa_that_is_only_a_limit_stays_one(library, tmp_path, pathologist, listed):

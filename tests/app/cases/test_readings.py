@@ -95,6 +95,14 @@ def test_agreement_is_weighted_kappa_of_last_readings(library, pathologist, coll
     assert "0.67" in pathologist.get("/cases/agreement").text
 
 
+def test_three_plus_four_is_not_the_same_as_four_plus_three(library, pathologist, colleague):
+    for case_id, theirs in zip(add_queries(library, 3), ("3+4", "4+3", "7"), strict=True):
+        read(pathologist, f"/api/v1/cases/{case_id}", gleason="3+4")
+        read(colleague, f"/api/v1/cases/{case_id}", gleason=theirs)
+    assert pathologist.get("/api/v1/cases/agreement").json()[0]["criteria"][-1]["same"] == 2
+    assert 'href="/cases/2?tab=readings"' in pathologist.get("/cases/1").text  # the next to sign off
+
+
 def test_matching_hears_of_each_change_to_a_reference_and_of_no_other(library, admin, case):
     with library.read() as db:
         mark = changes.latest_mark(db)
