@@ -17,12 +17,6 @@ def choose(page, *files, zone=0):
     page.locator("drop-zone").nth(zone).locator("[type=file]").first.set_input_files(files)
 
 
-def follow(page, link):
-    """A new page shows before its scripts have run, and until then it drops keys and chosen files."""
-    with page.expect_navigation():
-        page.get_by_role("link", name=link).click()
-
-
 def drop_case(page, file):
     page.goto("/cases")
     choose(page, file)
@@ -40,13 +34,14 @@ def create_the_admin(page, server):
 
 def import_and_retrain(page, folder):
     sheet = write_library_sheet(folder, LEAST_PATIENTS)
-    follow(page, "Import diagnosed cases")
+    page.get_by_role("link", name="Import diagnosed cases").click()
+    page.wait_for_url("**/imports")
     choose(page, sheet)
     choose(page, *folder.glob("*.png"), zone=1)
     expect(page.locator("[name=uploads]")).to_have_count(LEAST_PATIENTS)
     page.get_by_role("button", name="Preview").click()
     page.get_by_role("button", name=f"Import {LEAST_PATIENTS} rows").click()
-    follow(page, "Retrain the matching")
+    page.get_by_role("link", name="Retrain the matching").click()
     page.get_by_role("button", name="Retrain").click()
     expect(page.get_by_role("heading", name="Versions")).to_be_visible()
     expect(page.get_by_text("NDCG@5").first).to_be_visible()
@@ -65,7 +60,6 @@ def match_an_image_without_a_scale(page, file):
 
 
 def score_by_keyboard(page):
-    page.wait_for_load_state()
     page.keyboard.press("s")
     page.wait_for_url("**/score*")
     expect(page.locator(".criterion.current")).to_contain_text("Gland crowding")
@@ -84,7 +78,7 @@ def score_by_keyboard(page):
 
 def score_a_spot(page, file):
     Image.fromarray(ihc_spot(percent_positive=90, strength=3, seed=0).field.rgb).save(file)
-    follow(page, "Breast arrays")
+    page.get_by_role("link", name="Breast arrays").click()
     page.get_by_label("Marker", exact=True).fill("ER")
     page.get_by_label("Microns per pixel").fill("0.5")
     choose(page, file)

@@ -5,7 +5,8 @@ import shutil
 from contextlib import contextmanager
 
 import httpx2
-from playwright.sync_api import expect, sync_playwright
+import pytest
+from playwright.sync_api import Locator, Page, expect, sync_playwright
 
 from app.accounts import sign_in, tokens, users
 from app.accounts.roles import Role
@@ -24,6 +25,32 @@ def chromium():
         browser = playwright.chromium.launch(executable_path=executable, args=QUIET)
         yield browser
         browser.close()
+
+
+@contextmanager
+def acting_after_scripts():
+    """Make every click, key and chosen file wait until its page's scripts have run.
+
+    A page shows before they have, and Playwright acts at once: on a loaded machine, too soon to be heard.
+    """
+
+    def on_element(act):
+        def patient(locator, *arguments, **options):
+            locator.wait_for(state="attached")
+            locator.page.wait_for_load_state("domcontentloaded")
+            return act(locator, *arguments, **options)
+
+        return patient
+
+    def on_page(get):
+        return property(lambda page: page.wait_for_load_state("domcontentloaded") or get(page))
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("click", "fill", "press", "check", "uncheck", "select_option", "set_input_files"):
+            patch.setattr(Locator, name, on_element(getattr(Locator, name)))
+        for name in ("keyboard", "mouse"):
+            patch.setattr(Page, name, on_page(getattr(Page, name).fget))
+        yield
 
 
 def new_page(browser, url, *, width=1366, height=768):

@@ -164,9 +164,9 @@ def server(settings, database, request):
 
 @pytest.fixture(scope="module")
 def browser():
-    from tests.support.browser import chromium
+    from tests.support.browser import acting_after_scripts, chromium
 
-    with chromium() as browser:
+    with chromium() as browser, acting_after_scripts():
         yield browser
 
 
