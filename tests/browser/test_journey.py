@@ -41,8 +41,7 @@ def import_and_retrain(page, folder):
     expect(page.locator("[name=uploads]")).to_have_count(LEAST_PATIENTS)
     page.get_by_role("button", name="Preview").click()
     page.get_by_role("button", name=f"Import {LEAST_PATIENTS} rows").click()
-    page.get_by_role("link", name="Retrain the matching").click()
-    page.get_by_role("button", name="Retrain").click()
+    page.get_by_role("button", name="Train the matching on them").click()
     expect(page.get_by_role("heading", name="Versions")).to_be_visible()
     expect(page.get_by_text("NDCG@5").first).to_be_visible()
 

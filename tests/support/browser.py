@@ -32,10 +32,12 @@ def acting_after_scripts():
     """Make every click, key and chosen file wait until its page's scripts have run.
 
     A page shows before they have, and Playwright acts at once: on a loaded machine, too soon to be heard.
+    Nor may an action overtake a form that is being sent, whose answer would replace the page.
     """
 
     def on_element(act):
         def patient(locator, *arguments, **options):
+            locator.page.locator("form[aria-busy]").first.wait_for(state="detached")
             locator.wait_for(state="attached")
             locator.page.wait_for_load_state("domcontentloaded")
             return act(locator, *arguments, **options)
