@@ -2,6 +2,7 @@
 
 import errno
 import logging
+from typing import Any
 from urllib.parse import quote
 
 from fastapi import Request, Response
@@ -31,6 +32,11 @@ _STATUS = {Unauthenticated: 401, Forbidden: 403, NotFound: 404, Conflict: 409, T
 log = logging.getLogger(__name__)
 
 
+def _invalid(fault: dict[str, Any]) -> str:
+    field = ".".join(map(str, fault["loc"][1:])) or "body"
+    return f"{field}: {fault['msg'].removeprefix('Value error, ')}"
+
+
 def _describe(error: Exception) -> tuple[int, str]:
     match error:
         case AcinusError():
@@ -40,11 +46,7 @@ def _describe(error: Exception) -> tuple[int, str]:
         case HTTPException():
             return error.status_code, error.detail
         case RequestValidationError():
-            faults = (
-                f"{'.'.join(map(str, fault['loc'][1:])) or 'body'}: {fault['msg']}"
-                for fault in error.errors()
-            )
-            return 422, "; ".join(faults)[:2000].encode(errors="replace").decode()
+            return 422, "; ".join(map(_invalid, error.errors()))[:2000].encode(errors="replace").decode()
         case DataError() | OverflowError():
             return 422, "A value is too large, or holds a character that cannot be stored."
         case IntegrityError() | StaleDataError():
