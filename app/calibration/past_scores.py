@@ -7,7 +7,7 @@ from statistics import fmean
 from acinus.errors import AcinusError
 from acinus.quickscore.scales import QSP_RANKS, QSS_RANKS, check_reading
 from acinus.sheets import limits
-from acinus.sheets.cells import is_unknown, parse_whole, quoted
+from acinus.sheets.cells import fold, is_unknown, parse_whole, quoted
 from acinus.sheets.problems import SheetError
 from acinus.sheets.table import Column, Record, Table, read_table
 from acinus.tma.entries import MAX_LABEL
@@ -18,11 +18,12 @@ from app.db import Session
 from app.library import Library
 from app.tma import readings
 from app.tma.access import cores_where, find_array
-from app.tma.arrays import name_digest
 from app.tma.outcomes import deciding_reading
+from app.tma.spot_names import name_digest
 from app.tma.tables import Core, ReadingKind, TissueArray
 
 MOST_ROWS = 5000
+NO_SCORE = {"nocore", "missing", "lost", "folded", "notumour", "notumor", "unscorable", "unscoreable", "x"}
 COLUMNS = (
     Column("qsp", ("proportion", "proportion score", "quickscore proportion")),
     Column("qss", ("strength", "intensity", "strength score", "intensity score", "quickscore strength")),
@@ -71,9 +72,10 @@ def _match(table: Table, cores: Sequence[Core]) -> list[tuple[Core, PastScore]]:
         # A numbered spot's place on the page is no position in the laboratory's array.
         index[None if core.number else (core.row, core.column)].append(core)
         index[core.name_digest].append(core)
+        index[core.name.casefold()].append(core)
     matched, first_row = [], dict[int, int]()
     for record in table.records:
-        if all(is_unknown(record.text(name)) for name in ("qsp", "qss", "percent")):
+        if all(_is_no_score(record.text(name)) for name in ("qsp", "qss", "percent")):
             continue
         try:
             if values := _values(record):
@@ -87,8 +89,16 @@ def _match(table: Table, cores: Sequence[Core]) -> list[tuple[Core, PastScore]]:
     return matched
 
 
+def _is_no_score(text: str) -> bool:
+    return is_unknown(text) or fold(text) in NO_SCORE
+
+
 def _values(record: Record) -> tuple[int, int, float | None] | None:
     """None where a cell is bad, which the table has then noted."""
+    given = {record.text(name) for name in ("qsp", "qss") if not is_unknown(record.text(name))}
+    if given == {"0"}:  # a negative core is often given no strength
+        check_reading(0, 0, percent := record.number("percent", low=0, high=100))
+        return 0, 0, percent
     if not (record.text("qsp") and record.text("qss")):
         raise AcinusError("give both QSP and QSS.")
     qsp = record.parse("qsp", lambda text: parse_whole(text, low=0, high=QSP_RANKS - 1))
@@ -102,9 +112,10 @@ def _values(record: Record) -> tuple[int, int, float | None] | None:
 
 def _core_of(record: Record, index: dict[object, list[Core]]) -> Core:
     if name := record.text("position") or "-".join(filter(None, map(record.text, ("row", "column")))):
-        found = index.get(parse_position(name), [])
+        found = index.get(name.casefold()) or index.get(parse_position(name), [])
     elif name := record.text("image"):
-        found = index.get(name_digest(name), [])
+        by_position = [core for core in index.get(name.casefold(), []) if not core.number]
+        found = index.get(name_digest(name)) or by_position
     else:
         raise AcinusError("say which core this is.")
     if array := record.text("array"):

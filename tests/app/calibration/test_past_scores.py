@@ -29,6 +29,11 @@ def test_a_sheet_is_previewed_then_recorded_once_however_it_names_the_cores(arra
     assert recorded(library) == {"A-2": (3, 1), "B-1": (4, 2)}
 
 
+def test_a_negative_core_needs_no_strength_and_a_lost_one_no_score(array, send_sheet, library):
+    assert send_sheet("core,qsp,qss\nA-1,0,\nA-2,0,n/a\nA-3,No core,\n", confirm=True).is_success
+    assert recorded(library) == {"A-1": (0, 0), "A-2": (0, 0)}
+
+
 def test_every_bad_row_is_named_and_nothing_is_recorded(array, send_sheet, library):
     sheet = "position,QSP,QSS\nA-1,0,0\nA-2,7,1\nA-3,0,2\nZ-9,1,1\nA1,0,0\nB-1,3,\n"
     response = send_sheet(sheet, confirm=True)

@@ -59,7 +59,7 @@ def test_accepted_undone_and_unscorable_readings_never_train(array, admin, libra
         readings.record(db, found["B-2"], ReadingIn(unscorable_reason="torn"), by=reader)
         readings.record(db, found["B-3"], ReadingIn(qsp=4, qss=2), by=reader).chance = 0.05
     with library.read() as db:
-        assert [(spot.core.name, spot.example.chance) for spot in read_spots(db, "ER")] == [("B-3", 0.05)]
+        assert [(spot.core.name, spot.example.chance) for spot in read_spots(db, "ER")] == [("B-3", 0.2)]
     refusal = admin.post(f"{API}/retrain", json={"marker": "ER"})
     assert (refusal.status_code, "there are 1" in refusal.text) == (422, True)
 
@@ -111,3 +111,18 @@ def test_the_commands_train_and_then_score_with_the_librarys_model(
     acinus("score", spot_files[-1], "--mpp", 0.5, "--data", settings.data, "--out", "scores.csv")
     (row,) = csv.DictReader((tmp_path / "scores.csv").read_text().splitlines())
     assert (row["model"], row["qsp"], row["qss"]) == ("ER v1", "3", "1")
+
+
+@one_database
+def test_a_sampled_core_stands_only_for_those_that_nobody_read(array, send_sheet, library, run_jobs):
+    def chance():
+        with library.read() as db:
+            return next(spot.example.chance for spot in read_spots(db, "ER") if spot.core.name == "B-3")
+
+    run_jobs()
+    with library.write() as db:
+        core = db.merge(cores(library)["B-3"])
+        readings.record(db, core, ReadingIn(qsp=4, qss=2), by=account(db, "pathologist")).chance = 0.2
+    assert chance() == 0.2
+    send_sheet(PAST_SCORES, confirm=True)
+    assert chance() == 1
