@@ -64,7 +64,7 @@ class Measurement:
     left_out: int  # nuclei in the region that are not epithelial
     untyped: bool = False
     flags: tuple[QualityFlag, ...] = ()
-    paper: Mapping[str, Sequence[float]] = field(default_factory=dict)  # see `paper.add_features`
+    paper: Mapping[str, Sequence[float]] = field(default_factory=dict)  # see `paper.features_for`
 
     @property
     def positive(self) -> int:

@@ -11,7 +11,7 @@ from shapely.geometry.base import BaseGeometry
 
 from acinus.arrays import Mask, Rgb
 from acinus.quickscore import multilevel, patches
-from acinus.quickscore.measure import Measurement, measure
+from acinus.quickscore.measure import measure
 from acinus.quickscore.model import FeatureMethod, values_of
 from acinus.slides.field import Field
 from acinus.slides.regions import rasterise
@@ -28,20 +28,17 @@ class Extent(StrEnum):
     ROI = "ROI"
 
 
-def add_features(
-    measurement: Measurement,
+def features_for(
     method: FeatureMethod,
     field: Field,
     segmentation: Segmentation,
     *,
     roi: BaseGeometry | None = None,
     exclusions: Sequence[BaseGeometry] = (),
-) -> Measurement:
-    """The measurement with what `method` needs besides, over the drawn ROI or else the automatic one."""
-    if method == FeatureMethod.NETWORK:
-        return measurement
+) -> dict[str, Sequence[float]]:
+    """`Measurement.paper` for one of the paper's methods, over the drawn ROI or else the automatic one."""
     region, balanced = _region(segmentation, roi, exclusions), _balanced(field, segmentation)
-    return replace(measurement, paper={part: _analyse(balanced, part)(region) for part in method.parts})
+    return {part: _analyse(balanced, part)(region) for part in method.parts}
 
 
 def every_feature(

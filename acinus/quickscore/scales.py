@@ -86,6 +86,13 @@ def category(percent: float, marker: str) -> Category | None:
     return Category.LOW_POSITIVE if marker == ER and percent <= low_up_to else Category.POSITIVE
 
 
+def percent_text(percent: float) -> str:
+    """To one decimal, or to more where that would reach a bound: 39.96% is QSP 3, and 40.0% would be 4."""
+    bounds = {0, *QUICKSCORE.bounds_percent, *ALLRED.bounds_percent, *RECEPTOR_CUTOFFS_PERCENT} - {percent}
+    decimals = next((count for count in (1, 2) if round(percent, count) not in bounds), 3)
+    return f"{percent:.{decimals}f}%"
+
+
 def check_reading(qsp: int, qss: int, percent: float | None = None) -> None:
     """Refuse scores that are off the scale or that contradict each other."""
     if qsp not in range(QSP_RANKS):

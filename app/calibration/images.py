@@ -1,5 +1,6 @@
 """What `acinus score` does with each image. It is timed as a whole process, so rarer paths import late."""
 
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -71,11 +72,10 @@ def score_image(image: Path, scorer: Scorer, *, mpp: float | None, regions: Path
     found = segment(field, stain=Stain.IHC)
     measurement = measure(found.nuclei, mpp=mpp, flags=found.flags, roi=roi, exclusions=exclusions)
     if scorer.model.method != FeatureMethod.NETWORK:
-        from acinus.quickscore.paper import add_features
+        from acinus.quickscore.paper import features_for
 
-        measurement = add_features(
-            measurement, scorer.model.method, field, found, roi=roi, exclusions=exclusions
-        )
+        paper = features_for(scorer.model.method, field, found, roi=roi, exclusions=exclusions)
+        measurement = replace(measurement, paper=paper)
     return score(measurement, scorer.model, scorer.policy)
 
 

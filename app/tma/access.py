@@ -3,12 +3,12 @@
 from typing import Annotated
 
 from fastapi import Depends
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, select, tuple_
 from sqlalchemy.orm import joinedload
 
 from app.db import Session
 from app.errors import Conflict, NotFound
-from app.tma.tables import Core, TissueArray
+from app.tma.tables import Core, CoreState, TissueArray
 from app.web.dependencies import Db
 
 
@@ -53,6 +53,17 @@ def cores_where(db: Session, *conditions: ColumnElement[bool]) -> list[Core]:
         .order_by(Core.array_id, Core.row, Core.column)
     )
     return list(db.scalars(query).unique())
+
+
+def neighbours_of(db: Session, core: Core) -> tuple[Core | None, Core | None]:
+    """The cores with tissue before and after this one, row by row."""
+    has_tissue = Core.state.not_in([CoreState.MISSING, CoreState.ERASED])
+    others = select(Core).where(Core.array_id == core.array_id, has_tissue).limit(1)
+    place, here = tuple_(Core.row, Core.column), (core.row, core.column)
+    return (
+        db.scalar(others.where(place < here).order_by(Core.row.desc(), Core.column.desc())),
+        db.scalar(others.where(place > here).order_by(Core.row, Core.column)),
+    )
 
 
 def cores_of(db: Session, array: TissueArray) -> list[Core]:

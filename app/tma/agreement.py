@@ -74,7 +74,7 @@ def _figures(pairs: Sequence[tuple[Scores, Scores]]) -> list[Figures | None]:
         Figures(
             float(np.mean(first == second)),
             float(np.abs(first - second).mean()),
-            weighted_kappa(first, second),
+            weighted_kappa(first, second) if len(pairs) > 1 else None,
         )
         for first, second in np.array(pairs).transpose(2, 1, 0)
     ]

@@ -1,10 +1,7 @@
 """Adding an array, and taking it from an uploaded image to queued cores."""
 
-import hashlib
 import math
 import random
-import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -13,7 +10,7 @@ from sqlalchemy import Select, func, or_, select
 from sqlalchemy.orm import joinedload
 
 from acinus.errors import AcinusError
-from acinus.tma.grid import MAX_POSITIONS, line_number
+from acinus.tma.grid import MAX_POSITIONS
 from app.accounts.tables import User
 from app.audit import trail
 from app.cases.patients import patients_by_label
@@ -29,6 +26,7 @@ from app.slides.tables import Slide, SlideState
 from app.tma import folders, scoring
 from app.tma.access import cores_of, require_open
 from app.tma.forms import ArrayDetails, ArrayIn
+from app.tma.spot_names import name_digest, natural_order, places_in
 from app.tma.tables import Core, CoreState, Layout, TissueArray
 
 SURELY_A_SPOT_MM = 1.0
@@ -99,9 +97,9 @@ def side_mm(slide: Slide) -> float:
 def add_spots(
     db: Session, array: TissueArray, named: Sequence[tuple[str, Slide]], *, names_are_patients: bool = False
 ) -> None:
-    named = sorted(named, key=lambda pair: _natural_order(pair[0]))
+    named = sorted(named, key=lambda pair: natural_order(pair[0]))
     stems = [PurePosixPath(name).stem for name, _ in named]
-    places, columns = _places_in(stems), math.ceil(math.sqrt(1.5 * len(named)))
+    places, columns = places_in(stems), math.ceil(math.sqrt(1.5 * len(named)))
     patients = patients_by_label(db, stems) if names_are_patients else {}
     array.layout, array.slide = Layout.NAMED_SPOTS if places else Layout.NUMBERED_SPOTS, None
     array.grid_version, array.failure = 1, ""
@@ -123,28 +121,6 @@ def draw_lots(count: int) -> list[float]:
         return [1.0] * count
     offset = random.random()
     return [(rank + offset) / count for rank in random.sample(range(count), count)]
-
-
-def name_digest(name: str) -> str:
-    """The same for a file's name with or without its folder and its extension, in any letter case."""
-    base = unicodedata.normalize("NFC", name).casefold().replace("\\", "/").rpartition("/")[2]
-    stem = re.sub(r"(\.ome)?\.(jpe?g|png|tiff?|bmp|webp|jp2|svs|ndpi|scn|dcm)$", "", base)
-    return hashlib.sha256(stem.encode(errors="replace")).hexdigest()
-
-
-def _natural_order(name: str) -> str:
-    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(12), name.casefold())
-
-
-def _places_in(stems: Sequence[str]) -> list[tuple[int, int]] | None:
-    """Positions, where every name ends in one (`C-4`, `3_4`) and together they mostly fill a grid."""
-    ending = r"(?:^|[^A-Za-z0-9])(?:([A-Za-z])[-_ ]?|([0-9]{1,2})[-_ ])([0-9]{1,2})$"
-    found = [re.search(ending, stem) for stem in stems]
-    places = [(line_number(match[1] or match[2]) or 0, int(match[3])) for match in found if match]
-    if len(set(places)) < len(stems) or any(0 in place for place in places):
-        return None
-    rows, columns = zip(*places, strict=True)
-    return places if len(set(rows)) > 1 and 2 * len(places) >= max(rows) * max(columns) else None
 
 
 def _holding(db: Session, images: Sequence[Slide], marker: str) -> TissueArray | None:

@@ -24,7 +24,7 @@ def receiving(
     with library.read() as db:
         zips = [upload for upload in uploads.finished(db, upload_ids, by=by) if _holds_spots(library, upload)]
     with ExitStack() as stack:
-        spots = {}
+        spots: dict[Path, str] = {}
         for upload in zips:
             folder = stack.enter_context(staging.scratch_folder(library))
             bundles.unpack(uploads.path(library, upload), folder)

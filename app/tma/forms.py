@@ -10,12 +10,12 @@ from acinus.quickscore.scales import marker_name
 from acinus.sheets.cells import parse_number
 from acinus.slides.source import MAX_SIDE
 from acinus.tma.entries import MAX_LABEL, Control, TissueCall
-from acinus.tma.grid import MAX_LINES, MAX_POSITIONS
+from acinus.tma.grid import MAX_POSITIONS
 from acinus.tma.map_grids import Headings
 from acinus.tma.placing import Orientation
 from acinus.tma.rollup import Method
 from app.db import LARGEST_ID
-from app.slides.schemas import SlidesIn
+from app.slides.schemas import PositionIn, SlidesIn
 from app.web.schemas import Input
 
 
@@ -45,19 +45,13 @@ class ArrayIn(ArrayDetails, SlidesIn):
     sample_percent: float = Field(5, ge=0, le=100, description="Of the unflagged cores, to be read blind.")
 
 
-class PositionIn(Input):
+class CorePositionIn(PositionIn):
     id: RowId | None = Field(None, description="The core that this is; null for a new one.")
-    row: int = Field(ge=1, le=MAX_LINES)
-    column: int = Field(ge=1, le=MAX_LINES)
-    x: Pixels
-    y: Pixels
-    radius: Pixels = Field(ge=2)
-    missing: bool = False
 
 
 class GridIn(Input):
     version: int = Field(description="The array's grid_version that was edited.")
-    positions: list[PositionIn] = Field(min_length=1, max_length=MAX_POSITIONS)
+    positions: list[CorePositionIn] = Field(min_length=1, max_length=MAX_POSITIONS)
 
 
 class LayoutSource(Input):

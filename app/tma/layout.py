@@ -16,12 +16,12 @@ from app.slides.service import require_viewable
 from app.tma import mapping, scoring
 from app.tma.access import cores_of, require_open
 from app.tma.arrays import draw_lots
-from app.tma.forms import GridIn, PositionIn
+from app.tma.forms import CorePositionIn, GridIn
 from app.tma.tables import Core, CoreState, Layout, TissueArray
 
 
 def start(db: Session, array: TissueArray, grid: Sequence[Position]) -> None:
-    _apply(db, array, [PositionIn(**asdict(position)) for position in grid])
+    _apply(db, array, [CorePositionIn(**asdict(position)) for position in grid])
 
 
 def edit(db: Session, array: TissueArray, grid: GridIn, *, by: User) -> None:
@@ -41,7 +41,7 @@ def reuse(db: Session, array: TissueArray, source: TissueArray, *, by: User) -> 
     theirs, ours = cores_of(db, source), cores_of(db, array)
     grid = transfer([core.position for core in theirs], [core.position for core in ours])
     same_tissue = {(core.x, core.y): core.id for core in ours if core.has_tissue}
-    _apply(db, array, [PositionIn(id=same_tissue.get((p.x, p.y)), **asdict(p)) for p in grid])
+    _apply(db, array, [CorePositionIn(id=same_tissue.get((p.x, p.y)), **asdict(p)) for p in grid])
     # Tissue calls stay behind: a deeper section may have run out of tumour.
     entries = {(core.row, core.column): replace(core.entry, tissue=None) for core in theirs}
     if any(map(str, entries.values())):
@@ -51,7 +51,7 @@ def reuse(db: Session, array: TissueArray, source: TissueArray, *, by: User) -> 
     trail.record(db, by, "reused a layout", array.subject, source.subject)
 
 
-def _apply(db: Session, array: TissueArray, positions: Sequence[PositionIn]) -> None:
+def _apply(db: Session, array: TissueArray, positions: Sequence[CorePositionIn]) -> None:
     if array.slide is None:
         raise Conflict("Loose spots have no grid.")
     require_viewable(array.slide)
@@ -82,14 +82,14 @@ def _apply(db: Session, array: TissueArray, positions: Sequence[PositionIn]) -> 
     scoring.request(db, changed)
 
 
-def _check(positions: Sequence[PositionIn], cores: dict[int, Core]) -> None:
+def _check(positions: Sequence[CorePositionIn], cores: dict[int, Core]) -> None:
     check_grid([Position(**position.model_dump(exclude={"id"})) for position in positions])
     ids = [position.id for position in positions if position.id]
     if len(set(ids)) < len(ids) or not set(ids) <= cores.keys():
         raise AcinusError("Each id must be that of a core of this array, and appear once.")
 
 
-def _move(db: Session, core: Core, to: PositionIn) -> bool:
+def _move(db: Session, core: Core, to: CorePositionIn) -> bool:
     """Whether the core now needs scoring."""
     was = core.position if core.id else None
     core.row, core.column = to.row, to.column

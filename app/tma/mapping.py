@@ -18,9 +18,9 @@ from app.cases.patients import forget_unused, patients_by_label
 from app.db import Session, now
 from app.errors import Conflict
 from app.library import Library
-from app.tma.access import cores_of, find_array, require_open
-from app.tma.arrays import name_digest
+from app.tma.access import cores_of, cores_where, find_array, require_open
 from app.tma.forms import CoreChange, MapIn, TissueCalls
+from app.tma.spot_names import name_digest
 from app.tma.tables import Core, CoreState, Layout, TissueArray
 
 
@@ -138,7 +138,9 @@ def change_core(db: Session, core: Core, change: CoreChange, *, by: User) -> Non
 def call_tissue(db: Session, array: TissueArray, calls: TissueCalls, *, by: User) -> int:
     require_open(array)
     wanted = set(calls.core_ids)
-    cores = [core for core in cores_of(db, array) if core.id in wanted and core.has_tissue]
+    cores = [
+        core for core in cores_where(db, Core.array_id == array.id, Core.id.in_(wanted)) if core.has_tissue
+    ]
     if not wanted:
         raise AcinusError("Select some cores first.")
     if len(cores) < len(wanted):

@@ -41,10 +41,8 @@ def deciding_reading(core: Core) -> CoreReading | None:
     """The latest that stands. An acceptance is of one prediction, and lapses when that is replaced."""
     for reading in reversed(core.readings):
         if reading.undone_at is None and reading.picked is not Picked.SECOND:
-            lapsed = reading.kind is ReadingKind.ACCEPTED and reading.result_id != (
-                core.result and core.result.id
-            )
-            return None if lapsed else reading
+            is_of_current = core.result is not None and reading.result_id == core.result.id
+            return reading if is_of_current or reading.kind is not ReadingKind.ACCEPTED else None
     return None
 
 
@@ -52,6 +50,7 @@ class Outcome:
     def __init__(self, core: Core) -> None:
         self.core = core
         self.reading = deciding_reading(core) if core.has_tissue else None
+        self.has_own_reading = self.reading is not None and self.reading.kind is not ReadingKind.ACCEPTED
         self.result = core.result if core.state is CoreState.MEASURED else None
         self.score: Score | None = self.result.score if self.result else None
 
@@ -76,12 +75,7 @@ class Outcome:
     def reader(self) -> Values | None:
         """The reader's own scores: none where the prediction was only accepted."""
         reading = self.reading
-        if (
-            reading is None
-            or reading.kind is ReadingKind.ACCEPTED
-            or reading.qsp is None
-            or reading.qss is None
-        ):
+        if reading is None or not self.has_own_reading or reading.qsp is None or reading.qss is None:
             return None
         known = scales.determined_by(
             reading.qsp, reading.qss, self.core.array.marker, percent=reading.percent
@@ -91,7 +85,7 @@ class Outcome:
 
     @cached_property
     def status(self) -> Status:
-        if self.reading and self.reading.kind is not ReadingKind.ACCEPTED:
+        if self.has_own_reading:
             return Status.SCORED if self.reader else Status.UNSCORABLE
         if self.score is None:
             return Status(self.core.state.value)
@@ -112,13 +106,12 @@ class Outcome:
             return ""
         if self.reading is None:
             return MACHINE
-        return self.reading.reader_name + " (accepted the prediction)" * (
-            self.reading.kind is ReadingKind.ACCEPTED
-        )
+        name = self.reading.reader_name
+        return name if self.has_own_reading else f"{name} (accepted the prediction)"
 
     def is_provisional(self, scorer: Scorer) -> bool:
         """Whether the score is that of a model which the laboratory has not validated."""
-        if self.reader or self.result is None:
+        if self.result is None or self.has_own_reading:
             return False
         return not (scorer.validated and scorer.version == self.result.scoring_model)
 
@@ -126,9 +119,8 @@ class Outcome:
     def reason(self) -> str:
         """Why there is no score."""
         if self.status is Status.UNSCORABLE:
-            return (
-                (self.reading and self.reading.unscorable_reason) or (self.score and self.score.reason) or ""
-            )
+            given = self.reading.unscorable_reason if self.reading else self.score and self.score.reason
+            return given or ""
         return self.core.failure if self.status is Status.FAILED else ""
 
     @property
@@ -136,11 +128,14 @@ class Outcome:
         """Whether the machine asks for a person: it is unsure, has failed, or sees cells and no tumour."""
         if self.result is None or self.score is None:
             return self.core.state is CoreState.FAILED and self.core.slide.is_viewable
-        return (
-            self.score.needs_review
-            if self.machine
-            else self.result.measurement.left_out + self.score.nuclei > 0
-        )
+        sees_cells = self.score.nuclei + self.result.measurement_json["left_out"] > 0
+        return self.score.needs_review if self.machine else sees_cells
+
+    @property
+    def qsp_spans_a_cutoff(self) -> bool:
+        """Whether a reader who gave the predicted QSP, and no percentage, would leave the category open."""
+        ends = scales.QUICKSCORE.span(self.machine.qsp) if self.machine else ()
+        return len({scales.category(percent, self.core.array.marker) for percent in ends}) > 1
 
     @property
     def is_sampled(self) -> bool:
@@ -150,10 +145,8 @@ class Outcome:
     @property
     def awaits_reading(self) -> bool:
         """Cores that hold no tumour, or only mark a corner, are worth nobody's time."""
-        if (
-            self.core.tissue in (TissueCall.BENIGN, TissueCall.NO_TUMOUR)
-            or self.core.control is Control.ORIENTATION
-        ):
+        core = self.core
+        if core.tissue in (TissueCall.BENIGN, TissueCall.NO_TUMOUR) or core.control is Control.ORIENTATION:
             return False
         return self.reading is None and (self.is_doubtful or self.is_sampled)
 
@@ -173,7 +166,6 @@ class Outcome:
         values = None if self.status is Status.UNSCORABLE else self.reader or self.machine
         if values is None:
             return False
-        is_stained = (
-            values.qsp > 0 if values.percent is None else values.percent >= scales.RECEPTOR_CUTOFFS_PERCENT[0]
-        )
+        least_percent = scales.RECEPTOR_CUTOFFS_PERCENT[0]
+        is_stained = values.qsp > 0 if values.percent is None else values.percent >= least_percent
         return is_stained == (self.core.control is Control.POSITIVE)

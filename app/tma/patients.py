@@ -4,13 +4,15 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from acinus.quickscore.scales import ER, PR
 from acinus.tma.rollup import CoreResult, Method, PatientResult, roll_up
 from app.accounts.tables import User
 from app.audit import trail
 from app.cases.tables import Patient
 from app.db import Session
 from app.tma.access import require_open
-from app.tma.outcomes import Outcome, Status
+from app.tma.outcomes import Outcome, Status, Values
+from app.tma.spot_names import natural_order
 from app.tma.standing import Standing
 from app.tma.tables import TissueArray
 
@@ -21,7 +23,7 @@ class PatientRow:
     cores: list[Outcome]
     used: list[Outcome]  # the invasive cores with a final score
     result: PatientResult | None
-    note: str  # why there is no result
+    note: str  # why there is no result, or only part of one
 
 
 def by_patient(
@@ -33,21 +35,31 @@ def by_patient(
         if outcome.core.patient:
             grouped[outcome.core.patient].append(outcome)
     rows = []
-    for patient, cores in sorted(grouped.items(), key=lambda pair: pair[0].key):
+    for patient, cores in sorted(grouped.items(), key=lambda pair: natural_order(pair[0].key)):
         invasive = [core for core in cores if core.is_invasive and core.core.has_tissue]
         used = [core for core in invasive if core.final and core.core.id not in hidden]
-        note = _why_none(standing, cores, invasive, used, hidden)
-        # Where the machine found too few nuclei to score, its count is not of what the reader saw.
-        results = [
-            CoreResult(v.qsp, v.qss, v.percent, core.score.nuclei if core.score and core.machine else None)
-            for core in used
-            if (v := core.final)
-        ]
-        result = (
-            None if note else roll_up(results, method or standing.array.rollup, marker=standing.array.marker)
-        )
-        rows.append(PatientRow(patient, cores, [] if note else used, result, note))
+        if note := _why_none(standing, cores, invasive, used, hidden):
+            rows.append(PatientRow(patient, cores, [], None, note))
+            continue
+        marker = standing.array.marker
+        results = {core.core.name: _as_result(core, core.final) for core in used if core.final}
+        result = roll_up(list(results.values()), method or standing.array.rollup, marker=marker)
+        rows.append(PatientRow(patient, cores, used, result, _why_open(result, results, marker)))
     return rows
+
+
+def _as_result(outcome: Outcome, final: Values) -> CoreResult:
+    # Where the machine found too few nuclei to score, its count is not of what the reader saw.
+    nuclei = outcome.score.nuclei if outcome.score and outcome.machine else None
+    return CoreResult(final.qsp, final.qss, final.percent, nuclei)
+
+
+def _why_open(result: PatientResult, cores: dict[str, CoreResult], marker: str) -> str:
+    if None not in (result.qsp, result.qss) and (result.category or marker not in (ER, PR)):
+        return ""
+    if unmeasured := [name for name, core in cores.items() if core.percent is None]:
+        return f"left open: no percentage for {', '.join(unmeasured)}"
+    return f"left open: no count of nuclei for {', '.join(n for n, core in cores.items() if not core.nuclei)}"
 
 
 def _why_none(

@@ -24,7 +24,8 @@ class Picture:
         width, height = (max(max(ends) - min(ends) + 2 * margin, SMALLEST_SIDE) for ends in (xs, ys))
         left, top = (max(xs) + min(xs) - width) / 2, (max(ys) + min(ys) - height) / 2
         self.view_box = f"{left:.0f} {top:.0f} {width:.0f} {height:.0f}"
-        self.labels = [] if array.layout is Layout.NUMBERED_SPOTS else self._labels(cores)
+        self.is_numbered = array.layout is Layout.NUMBERED_SPOTS
+        self.labels = self._numbers(cores) if self.is_numbered else self._labels(cores)
         self.tissue = None
         if array.slide_id:
             box = Box(*(round(value / self.zoom) for value in (left, top, width, height))).intersection(
@@ -43,6 +44,10 @@ class Picture:
             round(core.y * self.zoom, 1),
             round(RADIUS * core.radius / self.radius, 1),
         )
+
+    def _numbers(self, cores: Sequence[Core]) -> list[tuple[str, float, float]]:
+        """At the top left of each spot."""
+        return [(str(core.number), core.column * PITCH - RADIUS, core.row * PITCH - RADIUS) for core in cores]
 
     def _labels(self, cores: Sequence[Core]) -> list[tuple[str, float, float]]:
         """Beside the first core of each row, and above that of each column."""

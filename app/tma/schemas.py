@@ -90,9 +90,7 @@ class CorrectionOut(Output):
     call: Call
 
 
-class CoreOut(Output):
-    """A `hidden` core is to be read blind by whoever asks, and shows no scores."""
-
+class CoreIdentity(Output):
     id: int
     array_id: int
     slide_id: int
@@ -104,8 +102,9 @@ class CoreOut(Output):
     radius: float
     control: Control | None
     tissue: TissueCall | None
-    patient: str | None
-    hidden: bool
+
+
+class CoreScores(Output):
     status: Status | None = None
     reason: str = ""
     is_invasive: bool = False
@@ -113,39 +112,23 @@ class CoreOut(Output):
     result: ResultOut | None = None
     machine: Values | None = None
     reader: Values | None = None
-    final: Values | None = None
     decided_by: str = ""
+
+
+class CoreOut(CoreScores, CoreIdentity):
+    """A `hidden` core is to be read blind by whoever asks, and shows no scores."""
+
+    patient: str | None
+    hidden: bool
+    final: Values | None = None
     readings: tuple[ReadingOut, ...] = ()
 
     @classmethod
     def of(cls, outcome: Outcome, standing: Standing, *, hidden: bool) -> Self:
         core = outcome.core
-        named = (
-            "id",
-            "array_id",
-            "slide_id",
-            "name",
-            "row",
-            "column",
-            "x",
-            "y",
-            "radius",
-            "control",
-            "tissue",
-        )
-        values = {name: getattr(core, name) for name in named}
+        values = {name: getattr(core, name) for name in CoreIdentity.model_fields}
         if not hidden:
-            scores = (
-                "status",
-                "reason",
-                "is_invasive",
-                "control_passed",
-                "result",
-                "machine",
-                "reader",
-                "decided_by",
-            )
-            values |= {name: getattr(outcome, name) for name in scores}
+            values |= {name: getattr(outcome, name) for name in CoreScores.model_fields}
             values |= {"final": standing.final(outcome), "readings": core.readings}
         return cls.model_validate(values | {"patient": core.patient and core.patient.label, "hidden": hidden})
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import shapely
 from shapely.geometry import shape
@@ -74,11 +75,7 @@ def corrections_of(db: Session, core: Core) -> list[NucleusCorrection]:
 def request(db: Session, cores: Sequence[Core], *, afresh: bool = False) -> None:
     """Queue a job for each core with tissue. `afresh` segments it again though it has an analysis."""
     present = [core for core in cores if core.has_tissue]
-    queue = (
-        Queue.INTERACTIVE
-        if len(cores) <= MOST_AT_ONCE and len(_siblings(db, cores)) <= MOST_AT_ONCE
-        else Queue.BATCH
-    )
+    queue = Queue.INTERACTIVE if _are_few(db, cores) else Queue.BATCH
     # Controls go first: until they are known, every other result is held.
     for core in sorted(present, key=lambda core: core.control is None):
         if core.slide.state is SlideState.FAILED:
@@ -89,12 +86,11 @@ def request(db: Session, cores: Sequence[Core], *, afresh: bool = False) -> None
             enqueue(db, "tma.score", subject=core.subject, queue=queue, core_id=core.id, afresh=afresh)
 
 
-def _siblings(db: Session, cores: Sequence[Core]) -> Sequence[int]:
-    """A few of the waiting cores of the same arrays: a folder's spots become ready one by one."""
-    query = select(Core.id).where(
-        Core.array_id.in_({core.array_id for core in cores}), Core.state == CoreState.WAITING
-    )
-    return db.scalars(query.limit(MOST_AT_ONCE + 1)).all()
+def _are_few(db: Session, cores: Sequence[Core]) -> bool:
+    """Counting the others that wait in their arrays, because a folder's spots become ready one by one."""
+    array_ids = {core.array_id for core in cores}
+    waiting = select(Core.id).where(Core.array_id.in_(array_ids), Core.state == CoreState.WAITING)
+    return len(cores) <= MOST_AT_ONCE and db.scalar(waiting.offset(MOST_AT_ONCE).limit(1)) is None
 
 
 def usable_analysis(db: Session, core: Core) -> Analysis | None:
@@ -109,20 +105,19 @@ def pixels_of(library: Library, slide: Slide, analysis: Analysis) -> tuple[Field
 
 def renew(db: Session, cores: Sequence[Core]) -> None:
     """Rescore after a change of regions or corrections: at once where no pixel is needed, else by a job."""
-    later = list(cores)
-    for core in cores if len(cores) <= MOST_AT_ONCE else ():
-        analysis, scorer, extent = (
-            usable_analysis(db, core),
-            scorer_for(db, core.array.marker),
-            extent_of(db, core),
-        )
-        if core.state is not CoreState.MEASURED or not analysis or not core.result:
-            continue
-        paper = dict(core.result.measurement.paper) if extent.region_ids == core.result.region_ids else {}
-        if has_features(paper, scorer):
-            store(db, core, analysis, analyses.load_nuclei(db.library, analysis), scorer, extent, paper)
-            later.remove(core)
-    request(db, later)
+    request(db, [core for core in cores if len(cores) > MOST_AT_ONCE or not _renewed(db, core)])
+
+
+def _renewed(db: Session, core: Core) -> bool:
+    analysis = usable_analysis(db, core)
+    if core.state is not CoreState.MEASURED or not analysis or not core.result:
+        return False
+    scorer, extent = scorer_for(db, core.array.marker), extent_of(db, core)
+    paper = dict(core.result.measurement.paper) if extent.region_ids == core.result.region_ids else {}
+    if not has_features(paper, scorer):
+        return False
+    store(db, core, analysis, analyses.load_nuclei(db.library, analysis), scorer, extent, paper)
+    return True
 
 
 def has_features(paper: PaperFeatures, scorer: Scorer) -> bool:
@@ -139,30 +134,18 @@ def store(
     paper: PaperFeatures,
 ) -> None:
     made = corrections_of(db, core)
-    corrections = [Correction(each.x, each.y, each.call) for each in made]
     flags = [QualityFlag(flag) for flag in analysis.flags]
-    corrected, *uncorrected = (
-        replace(
-            measure(
-                nuclei,
-                mpp=analysis.mpp,
-                flags=flags,
-                roi=extent.roi,
-                exclusions=extent.exclusions,
-                corrections=applied,
-            ),
-            paper=paper,
-        )
-        for applied in ([corrections, []] if corrections else [[]])
+    count = partial(
+        measure, nuclei, mpp=analysis.mpp, flags=flags, roi=extent.roi, exclusions=extent.exclusions
     )
+    corrected = replace(count(corrections=[Correction(c.x, c.y, c.call) for c in made]), paper=paper)
+    uncorrected = score(replace(count(), paper=paper), scorer.model, scorer.policy) if made else None
     result = Result(
         core_id=core.id,
         current=True,
         measurement_json=corrected.to_json(),
         score_json=score(corrected, scorer.model, scorer.policy).to_json(),
-        uncorrected_json=score(uncorrected[0], scorer.model, scorer.policy).to_json()
-        if uncorrected
-        else None,
+        uncorrected_json=uncorrected.to_json() if uncorrected else None,
         checksum=analysis.checksum,
         mpp=analysis.mpp,
         box=list(analysis.box),

@@ -78,6 +78,8 @@ class Standing:
     @property
     def unfinished(self) -> str:
         """What stands in the way of signing off."""
+        if self.needs_scale:
+            return "Scoring waits for the scale."
         if not self.present or self.waiting:
             return "Cores are still being scored." if self.waiting else "There are no cores yet."
         if self.is_held:

@@ -1,4 +1,3 @@
-from acinus.quickscore.measure import measure
 from acinus.tissue.result import Stain
 from acinus.tma.dearray import DearrayError, dearray_slide
 from acinus.tma.grid import Position
@@ -67,25 +66,22 @@ def score_core(job: Running, *, core_id: int, afresh: bool) -> None:
         slide, box, marker, extent = core.slide, core.box, core.array.marker, scoring.extent_of(db, core)
         analysis, scorer = None if afresh else scoring.usable_analysis(db, core), scorer_for(db, marker)
 
-    computed, paper = None, {}
+    computed = None
     if analysis is None:
         computed = analyses.compute(library, slide, box, stain=Stain.IHC)
         analysis, nuclei = computed.row, computed.segmentation.nuclei
     else:
         nuclei = analyses.load_nuclei(library, analysis)
-    if not scoring.has_features({}, scorer):
-        from acinus.quickscore.paper import add_features
+    paper: scoring.PaperFeatures = {}
+    if not scoring.has_features(paper, scorer):
+        from acinus.quickscore.paper import features_for
 
-        field, found = (
+        pixels = (
             (computed.field, computed.segmentation)
             if computed
             else scoring.pixels_of(library, slide, analysis)
         )
-        counted = measure(nuclei, mpp=analysis.mpp)
-        method = scorer.model.method
-        paper = dict(
-            add_features(counted, method, field, found, roi=extent.roi, exclusions=extent.exclusions).paper
-        )
+        paper = features_for(scorer.model.method, *pixels, roi=extent.roi, exclusions=extent.exclusions)
 
     written = [computed.stored] if computed else []
     with files.kept_if_recorded(library, *written), job.finish() as db:

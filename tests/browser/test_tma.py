@@ -7,7 +7,9 @@ from tests.support.tma import MAP, MPP, PERCENTS, centre, slide_file
 
 
 def tab(page, name):
-    page.get_by_role("navigation", name="Array").get_by_role("link", name=name, exact=True).click()
+    link = page.get_by_role("navigation", name="Array").get_by_role("link", name=name, exact=True)
+    link.click()
+    expect(link).to_have_attribute("aria-current", "page")
     page.wait_for_load_state()
 
 
@@ -58,7 +60,14 @@ def load_the_map(page):
     pasted = page.get_by_label("Or paste it")
     pasted.fill(MAP.rpartition("\n")[0])
     expect(page.get_by_role("alert")).to_contain_text("The map has 2 rows")
+    pasted.fill("P1\tP2\tP3\n\tP5\tP6\nP7\tP8\tP9")
+    page.get_by_role("button", name="Lay it that way").click()
+    expect(page.locator("#verdict")).not_to_contain_text("where the map is blank")
+    page.get_by_label("Rotate").select_option(label="No")
+    for flip in page.get_by_label("Flip").all():
+        flip.uncheck()
     pasted.fill(MAP.replace("negative", "positive"))
+    expect(page.locator("#verdict")).to_contain_text("4 patients, 2 controls")
     page.get_by_role("button", name="Confirm this map").click()
     expect(page.get_by_text("Results are held.")).to_be_visible()
     page.get_by_label("Why they can be trusted").fill("A-2 is a negative tumour")
@@ -115,7 +124,9 @@ def review(page):
     expect(page.locator("#place")).to_contain_text("Core 2 of")
     page.keyboard.type("z")
     expect(page.locator("#core-panel h2")).to_have_text(first)
-    read = review_by_keyboard(page, lambda name: "a" if name == "C-2" else true_scores(name))
+    read = review_by_keyboard(
+        page, lambda name: {"C-2": "a", "B-1": "p12,5\n3"}.get(name) or true_scores(name)
+    )
     assert {"B-1", "C-2", "C-3"} <= set(read)
     page.keyboard.press("Enter")
     expect(page.get_by_text("Nothing to read")).to_be_visible()
@@ -129,8 +140,9 @@ def review(page):
 
 def sign_off_and_export(page):
     tab(page, "Patients")
-    page.get_by_label("Maximum").check()
-    expect(page.get_by_text("Cores disagree")).to_have_count(0)
+    with page.expect_event("load"):
+        page.get_by_label("Maximum").click()
+    expect(page.get_by_role("row", name="P1 ")).not_to_contain_text("Cores disagree")
     tab(page, "Heat map")
     page.get_by_role("button", name="Sign off").click()
     expect(page.get_by_role("button", name="Reopen")).to_be_visible()
@@ -147,6 +159,7 @@ def sign_off_and_export(page):
         "2",
     ]
     assert (rows["C-2"]["reading"], rows["C-3"]["corrections"], rows["C-3"]["roi"]) == ("accepted", "1", "1")
+    assert rows["B-1"]["final_percent"] == "12.5"
     tab(page, "Report")
     expect(page.get_by_text("Patients (invasive cores, maximum)")).to_be_visible()
     tab(page, "Heat map")
@@ -158,6 +171,7 @@ def sign_off_and_export(page):
 def import_and_retrain(page):
     page.goto("/admin/quickscore?marker=ER")
     page.get_by_role("link", name="Import past scores").click()
+    page.wait_for_url("**/past-scores?*")
     sheet = b"position,QSP,QSS\nA-3,4,3\nB-2,4,2\nC-1,6,3\n"
     page.get_by_label("Sheet").set_input_files({"name": "past.csv", "mimeType": "text/csv", "buffer": sheet})
     page.get_by_role("button", name="Import 3 scores").click()

@@ -22,6 +22,8 @@ router = APIRouter(prefix="/tma")
 # For macros, which are imported without a context. The letters are keys.
 templates.globals["tma"] = {
     "qsp_words": scales.QUICKSCORE.words,
+    "qsp_from": [scales.QUICKSCORE.span(rank)[0] for rank in range(scales.QSP_RANKS)],
+    "percent": scales.percent_text,
     "qss_words": scales.STRENGTH_WORDS,
     "unscorable_reasons": {
         "no tumour cells": "u",

@@ -9,7 +9,7 @@ from app.audit import trail
 from app.calibration.scorer import scorer_for
 from app.db import Session
 from app.tma import blinding, mapping, readings
-from app.tma.access import VisibleArray, VisibleCore, cores_of
+from app.tma.access import VisibleArray, VisibleCore, neighbours_of
 from app.tma.forms import CoreChange, ReadingIn
 from app.tma.standing import standing_around, standing_of
 from app.tma.tables import Core
@@ -36,13 +36,8 @@ def _panel(db: Session, core: Core, user: User, *, second: bool = False) -> dict
 @router.get("/cores/{core_id}")
 def show_core(request: Request, core: VisibleCore, by: Viewer, db: Db) -> Response:
     trail.record(db, by, "viewed", core.subject)
-    present = [other for other in cores_of(db, core.array) if other.has_tissue or other is core]
-    at = present.index(core)
-    neighbours: dict[str, Any] = {
-        "previous": present[at - 1] if at else None,
-        "next": next(iter(present[at + 1 :]), None),
-    }
-    return render(request, "tma/core.html", **_panel(db, core, by), **neighbours)
+    previous, following = neighbours_of(db, core)
+    return render(request, "tma/core.html", **_panel(db, core, by), previous=previous, next=following)
 
 
 @router.get("/cores/{core_id}/panel")

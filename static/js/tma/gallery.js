@@ -20,12 +20,15 @@ async function call(selection, tissue) {
     tile.querySelector(".badge").textContent = tissue || "uncalled";
   }
   select((box) => box.checked && !selection.includes(box));
-  toast(`${selection.length} called ${tissue || "nothing"}.`);
+  const left = document.querySelectorAll(".tile[data-call='']").length;
+  toast(`${selection.length} ${tissue ? `called ${tissue}` : "cleared"}. ${left ? `${left} still uncalled.` : "Every core is called."}`);
 }
 
 gallery?.addEventListener("click", ({ target, shiftKey }) => {
   const kind = target.closest("[data-select]")?.dataset.select;
   if (kind) select((box) => kind === "uncalled" && !box.closest(".tile").dataset.call);
+  const large = target.closest("[data-large]");
+  if (large) large.ariaPressed = String(large.ariaPressed !== "true");
   const at = boxes.indexOf(target);
   if (at < 0) return;
   const [from, to] = shiftKey && last !== null ? [Math.min(at, last), Math.max(at, last)] : [at, at];

@@ -1,4 +1,5 @@
 // Scoring by keyboard. A control with data-key is pressed by that key; two digits are QSP and QSS.
+// P, a percentage and Enter stand for the first digit.
 import { api, toast } from "../http.js";
 import { onKey } from "../keys.js";
 import { panel, refreshPanel } from "./panel.js";
@@ -19,11 +20,19 @@ function enter(digit, form, send) {
   if (choice.name === "qss") return send(form);
 }
 
+/** A percentage settles QSP. */
+function rank(form) {
+  const typed = parseFloat(form.elements.percent.value.replace(",", "."));
+  const choice = [...form.elements.qsp].findLast(({ dataset }) => Number(dataset.from) <= typed);
+  if (choice) choice.checked = true;
+}
+
 /**
  * Make the core panel work. `saved(reading)` follows each reading. `actions` maps a selector to what pressing
  * such a control does.
  */
 export function readCores({ second = false, saved, actions = {} }) {
+  const percent = () => scores()?.elements.percent;
   const scores = () => document.querySelector("[data-reading=scores]");
 
   async function send(form, submitter) {
@@ -46,6 +55,12 @@ export function readCores({ second = false, saved, actions = {} }) {
   const actionOf = (control) => presses.find(([selector]) => control?.matches(selector))?.[1];
 
   function press(key) {
+    if (key === "p") return percent()?.focus();
+    if (document.activeElement === percent()) {
+      // Typed while this core was still loading.
+      percent().value += key.length === 1 ? key : "";
+      return rank(scores());
+    }
     if (/^\d$/.test(key)) return scores() && enter(key, scores(), send);
     if (key === "Escape") return scores()?.reset();
     if (key === "a") return document.getElementById("accept") && send(document.getElementById("accept"));
@@ -58,6 +73,13 @@ export function readCores({ second = false, saved, actions = {} }) {
     if (!/^([\w.,]|Escape)$/.test(key)) return false;
     if (!event.repeat) inTurn(() => press(key)); // a key held down must not accept a whole queue
     return key !== "Escape";
+  });
+  document.addEventListener("input", ({ target }) => target === percent() && rank(scores()));
+  document.addEventListener("keydown", (event) => {
+    const leaves = event.key === "Escape" || (event.key === "Enter" && !scores()?.elements.qss.value);
+    if (event.target !== percent() || !leaves) return;
+    event.preventDefault();
+    percent().blur();
   });
   document.addEventListener("click", ({ target }) => {
     const control = target.closest("button");

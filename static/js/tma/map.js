@@ -8,8 +8,6 @@ form?.addEventListener("input", ({ target }) => {
 }, { capture: true });
 
 form?.addEventListener("click", ({ target }) => {
-  // Choosing the same file again, after mending it, would otherwise change nothing.
-  if (target.name === "file") target.value = "";
   if (!target.dataset.turns) return;
   const { quarter_turns: turns, flip_left_right: leftRight, flip_top_bottom: topBottom } = form.elements;
   const mirrored = "mirrored" in target.dataset;

@@ -23,6 +23,8 @@ export async function refreshPanel() {
     const choice = fresh.querySelector(`[name=${name}][value="${value}"]`);
     if (choice) choice.checked = true;
   }
+  const [typed, field] = [panel(), fresh].map((each) => each.querySelector("[name=percent]"));
+  if (typed && field) field.value = typed.value;
   showPanel(fresh);
 }
 

@@ -36,10 +36,11 @@ async function show() {
   const blank = Object.assign(document.createElement("div"), { id: "core-panel" });
   const fresh = await coming?.catch(({ message }) => toast(message, { danger: true }));
   showPanel(fresh ?? blank);
-  element(".viewers").hidden = element("[data-open]").hidden = !core;
+  element(".viewers").hidden = !core;
+  element("[data-open]").hidden = !core || second === "true"; // the core's own page shows the first reading
   element("#finished").hidden = Boolean(core);
   element("#place").textContent = core ? `Core ${done.length + 1} of ${total}` : `All ${total} read`;
-  element(".job progress").value = total && done.length / total;
+  element("#read").value = total && done.length / total;
   element("[data-undo]").disabled = !done.length;
   element("[data-skip]").disabled = !next;
   if (!core) return element("#finished a").focus();

@@ -37,6 +37,12 @@ def rescore(library):
         assert scoring.rescore_marker(db, "ER")
 
 
+def test_a_core_s_page_links_to_its_neighbours(pair):
+    first, second = (f"/tma/cores/{core['id']}" for core in pair.cores.values())
+    assert f'href="{second}" data-key="."' in pair.client.get(first).text
+    assert f'href="{first}" data-key=","' in pair.client.get(second).text
+
+
 def test_a_core_scored_by_eye_is_not_pooled_by_the_few_nuclei_that_the_machine_found(pair):
     truth = spot(92).truth.nuclei
     x, y = truth.xy[truth.positive][len(truth) // 5].tolist()
@@ -46,6 +52,7 @@ def test_a_core_scored_by_eye_is_not_pooled_by_the_few_nuclei_that_the_machine_f
     pair.read("Spot 2", qsp=6, qss=3, percent=90)
     result = pair.get("/patients")[0]["result"]
     assert (result["qsp"], result["percent"], result["category"]) == (None, None, None)
+    assert pair.get("/patients")[0]["note"] == "left open: no count of nuclei for Spot 2"
 
 
 def test_a_patient_waits_for_a_core_that_is_invasive_by_its_roi_and_is_being_scored_again(pair, library):
@@ -102,3 +109,9 @@ def test_a_job_that_ends_after_the_sign_off_changes_no_result(pathologist, run_j
     run_jobs()
     core = array.cores["Spot 1"]
     assert (core["result"]["id"], "accepted" in core["decided_by"]) == (signed, True)
+
+
+def test_a_patient_whose_result_a_bare_qsp_leaves_open_says_so(pair):
+    pair.read("Spot 1", qsp=2, qss=1)
+    (patient,) = pair.get("/patients")
+    assert (patient["result"]["category"], patient["note"]) == (None, "left open: no percentage for Spot 1")

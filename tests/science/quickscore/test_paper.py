@@ -5,9 +5,8 @@ from shapely import box
 
 from acinus.errors import AcinusError
 from acinus.quickscore import multilevel, patches
-from acinus.quickscore.measure import measure
 from acinus.quickscore.model import FeatureMethod
-from acinus.quickscore.paper import add_features, every_feature
+from acinus.quickscore.paper import every_feature, features_for
 from acinus.synthetic.spots import ihc_spot
 from acinus.tissue.result import NucleusType
 
@@ -69,7 +68,6 @@ def test_the_automatic_roi_leaves_out_stained_lymphocytes():
 
 def test_a_drawn_roi_and_exclusions_bound_the_papers_features():
     sample = spot(80)
-    counted = measure(sample.truth.nuclei, mpp=0.5)
     for regions in ({"roi": box(0, 0, 10, 10)}, {"exclusions": [box(0, 0, 1000, 1000)]}):
-        found = add_features(counted, FeatureMethod.BOTH, sample.field, sample.truth, **regions)
-        assert found.paper == {"nuclei": (0, 0), "patch": (0, 0)}
+        found = features_for(FeatureMethod.BOTH, sample.field, sample.truth, **regions)
+        assert found == {"nuclei": (0, 0), "patch": (0, 0)}

@@ -69,3 +69,11 @@ def test_markers_have_one_spelling():
         ER,
         "P53",
     ]
+
+
+@pytest.mark.parametrize(
+    ("percent", "text"),
+    [(39.96, "39.96%"), (40, "40.0%"), (10.004, "10.004%"), (0.04, "0.04%"), (7.26, "7.3%")],
+)
+def test_a_percentage_is_never_rounded_onto_a_bound(percent, text):
+    assert scales.percent_text(percent) == text
