@@ -53,7 +53,7 @@ def judge_match(case: VisibleCase, match_id: int, verdict: FeedbackIn, user: Pat
 @router.get("/cases/{case_id}/suggestions")
 def get_suggestions(case: VisibleCase, user: Viewer, db: Db) -> dict[str, Suggestion]:
     """The predicted scores by criterion. Gleason is its sum, or 5 for benign. Empty in blind mode."""
-    return service.suggestions(db, case, viewer=user)
+    return service.suggestions(db, case, user)
 
 
 @router.post("/cases/{case_id}/region-searches", status_code=202)

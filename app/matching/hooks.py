@@ -3,12 +3,12 @@ from collections.abc import Callable
 from acinus.retrieval.model import Method
 from acinus.slides.field import Box, Field
 from acinus.tissue.result import Segmentation
-from app.cases.signals import describing, erasing_case
+from app.cases.signals import describing, erasing_case, suggesting
 from app.db import Session
 from app.learning import versions
 from app.learning.requests import training_requested
 from app.library import Library
-from app.matching import describe, erasure, regions, retraining
+from app.matching import describe, erasure, regions, retraining, service
 from app.matching.index import KIND
 from app.slides.signals import regions_changed
 from app.slides.tables import Analysis, Slide
@@ -23,6 +23,7 @@ def _describe(
 
 
 erasing_case.connect(erasure.erase_versions)
+suggesting.connect(service.suggestions)
 
 
 @regions_changed.connect

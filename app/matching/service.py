@@ -94,7 +94,7 @@ def compare(db: Session, case: Case, match_id: int, region_id: int | None, *, vi
     return found[0]
 
 
-def suggestions(db: Session, case: Case, *, viewer: User) -> dict[str, Suggestion]:
+def suggestions(db: Session, case: Case, viewer: User) -> dict[str, Suggestion]:
     """The predicted scores by criterion; none in blind mode, before training, or for what is not prostate."""
     try:
         asking = _ask(db, case, None, viewer)

@@ -15,11 +15,15 @@ from acinus.tissue.result import Nuclei, Segmentation, Stain
 from app.accounts.tables import User
 from app.audit import trail
 from app.db import Session
+from app.jobs.service import tally
+from app.jobs.tables import Job
 from app.library import Library
 from app.slides import overlays, service, signals
 from app.slides.tables import Analysis, Slide, SlideState
 from app.storage import files
 from app.storage.tables import StoredFile
+
+_REDOING = "stale analyses"  # the batch of their jobs
 
 
 @dataclass(frozen=True)
@@ -148,7 +152,12 @@ def counts_by_model(db: Session) -> list[tuple[str, int, int]]:
     return [(model, totals[model], stale[model]) for model in sorted(totals)]
 
 
+def being_redone(db: Session) -> int:
+    return tally(db, Job.batch == _REDOING).open
+
+
 def reanalyse_stale(db: Session, *, by: User | None) -> int:
+    db.batch = _REDOING
     stale = list(db.scalars(select(Analysis.id).where(is_stale())))
     for start in range(0, len(stale), 1000):
         signals.reanalyse.send(db, stale[start : start + 1000])

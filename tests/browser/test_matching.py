@@ -38,3 +38,13 @@ def test_reader_steers_a_search_draws_a_region_and_compares(filled, admin_page):
     bars = page.locator(".viewer-scale")
     expect(bars.last).to_contain_text("µm")
     expect(bars.first).to_have_text(bars.last.inner_text())
+    page.wait_for_load_state()
+    page.keyboard.press("Escape")
+    expect(page.get_by_text("Searching by the outlined region")).to_be_visible()
+
+    expect(bars).to_contain_text("µm")
+    page.get_by_label("Zoom in").click()
+    in_view = "document.querySelector('slide-viewer').visibleBox()"
+    chosen = page.evaluate(in_view)
+    page.reload()
+    page.wait_for_function(f"() => Math.abs({in_view}[2] - {chosen[2]}) < 3")

@@ -9,10 +9,7 @@ from app.cases.access import VisibleCase
 from app.cases.forms import CaseEdit, Clinical
 from app.cases.schemas import BoxIn, MethodIn
 from app.cases.tables import CaseState
-from app.db import now
 from app.jobs import service as jobs
-from app.matching import service as matching
-from app.matching.schemas import Search
 from app.slides import surveys
 from app.web.dependencies import Db, Pathologist, Viewer
 from app.web.rendering import render, see_other
@@ -58,17 +55,8 @@ def show_case(request: Request, case: VisibleCase, by: Viewer, db: Db, tab: Tab 
         survey=surveys.progress(db, case.slide_id) if whole else None,
         proposals=regions.proposals(db, case) if whole else [],
         parts=regions.parts_of(db, case),
-        search={name: value for name, value in request.query_params.items() if name in Search.model_fields},
         to_sign_off=latest and by.can_edit and readings.next_to_sign_off(db, by, after=case.id),
     )
-
-
-@router.get("/cases/{case_id}/report")
-def show_report(request: Request, case: VisibleCase, by: Viewer, db: Db) -> Response:
-    blind.require_sighted(db, case, by)
-    found = matching.find(db, case, Search(), viewer=by) if case.state is CaseState.ANALYSED else None
-    trail.record(db, by, "exported", case.subject, "report")
-    return render(request, "cases/report.html", case=case, found=found, printed=now())
 
 
 @router.post("/cases/{case_id}/edit")

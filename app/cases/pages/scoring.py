@@ -1,13 +1,13 @@
+from collections import ChainMap
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
 from acinus.retrieval.criteria import Gleason
 from app.audit import trail
-from app.cases import readings
+from app.cases import readings, signals
 from app.cases.access import VisibleCase
 from app.cases.schemas import LibraryIn, ReadingIn, SignOffIn
-from app.matching import service as matching
 from app.web.dependencies import Db, Pathologist
 from app.web.rendering import render, see_other
 
@@ -27,7 +27,7 @@ def show_scoring_form(request: Request, case: VisibleCase, by: Pathologist, db: 
         "cases/score.html",
         case=case,
         own=next((reading for reading in reversed(case.readings) if reading.reader_id == by.id), None),
-        suggestions=matching.suggestions(db, case, viewer=by),
+        suggestions=ChainMap(*signals.suggesting.send(db, case, by)),
         following=readings.next_unread(db, by, after=case.id),
         grades=COMMON_GRADES,
     )

@@ -11,9 +11,10 @@ from app.db import Session
 from app.matching import feedback, regions, service
 from app.matching.schemas import MOST_MATCHES, FeedbackIn, Search
 from app.web.dependencies import Db, Pathologist, Viewer
-from app.web.rendering import back, render
+from app.web.rendering import back, render, templates
 
 router = APIRouter(prefix="/cases/{case_id}/matches")
+templates.globals.update(search_fields=set(Search.model_fields))  # a case's page hands these on to its panel
 Wanted = Annotated[Search, Query()]
 
 
@@ -34,8 +35,10 @@ def panel(request: Request, case: VisibleCase, wanted: Wanted, user: Viewer, db:
     drawn = regions.of(db, case)
     if wanted.region not in [region.id for region in drawn]:  # an address can outlive its region
         wanted.region = None
-    context = _results(db, case, wanted, user) | {"regions": drawn}
-    return render(request, "matching/panel.html", criteria=CRITERIA, most=MOST_MATCHES, **context)
+    context = _results(db, case, wanted, user)
+    return render(
+        request, "matching/panel.html", regions=drawn, criteria=CRITERIA, most=MOST_MATCHES, **context
+    )
 
 
 @router.get("/results")

@@ -100,6 +100,7 @@ def show_analyses(request: Request, db: Db) -> Response:
         "slides/analyses.html",
         counts=analyses.counts_by_model(db),
         current=analyses.current_models(),
+        waiting=analyses.being_redone(db),
     )
 
 

@@ -1,10 +1,12 @@
 from dataclasses import replace
 
 import pytest
+from fastapi.testclient import TestClient
 
 from acinus.retrieval import storage
 from acinus.synthetic.references import reference_cases
 from app.matching import index
+from app.web.application import create_app
 from tests.support.matching import add_queries, add_references, matches, notices, retrain
 
 
@@ -83,6 +85,9 @@ def test_a_large_library_is_read_before_the_first_search(library, admin, run_job
     retrain(admin, run_jobs)
     assert index.read_ahead(library) is None
     monkeypatch.setattr(index, "_SLOW_TO_READ", 12)
-    index.read_ahead(library).join()
+    threads, read_ahead = [], index.read_ahead
+    monkeypatch.setattr(index, "read_ahead", lambda started: threads.append(read_ahead(started)))
+    with TestClient(create_app(library)):
+        threads[0].join()
     monkeypatch.delattr(index, "_built")
     assert len(matches(admin, 1)["matches"]) == 5

@@ -47,6 +47,7 @@ def test_whole_slide_counts_each_nucleus_once_and_is_analysed_again_when_stale(
         db.execute(update(Analysis).filter_by(x=0).values(model=Analysis.model + "+infrared-1"))
     assert "Re-analyse 1 stale result" in admin.get("/admin/analyses").text
     assert admin.post("/api/v1/admin/analyses/reanalyse").json() == {"queued": 1}
+    assert "1 image still to analyse" in admin.get("/admin/analyses").text
     run_jobs()
     assert [(use["analyses"], use["stale"]) for use in admin.get("/api/v1/admin/analyses").json()] == [(2, 0)]
     assert len(list((library.folder / "files/analyses").rglob("*.npz"))) == 2
