@@ -17,8 +17,8 @@ from acinus.quickscore.model import DETECTOR_SD, NONE_BELOW_PERCENT, Model, perc
 DEFAULT_THRESHOLD_BITS = 1.2
 # Among this many other cells, a few "epithelial" ones are as likely to be mistyped.
 LEAST_EPITHELIAL_SHARE = 0.05
-# Ranks between the spot's strength and the mean of its positive nuclei's.
-UNEVEN_STRENGTH = 0.8
+# So many of the positive nuclei should be as strong as their spot, and so many as weak.
+LEAST_SHARE_AT_STRENGTH = 0.2
 PRIOR = "prior"
 
 
@@ -146,11 +146,9 @@ def from_posteriors(
 
 def _is_uneven(measurement: Measurement) -> bool:
     """Whether the strength is not that of the usual positive nucleus, as where a few are far the darkest."""
-    if not measurement.positive:
-        return False
-    usual = np.average([0, 1, 2], weights=[measurement.weak, measurement.moderate, measurement.strong])
-    whole = np.digitize(measurement.strength_dab, [scales.MODERATE_DAB, scales.STRONG_DAB])
-    return bool(abs(whole - usual) > UNEVEN_STRENGTH)
+    counts = [measurement.weak, measurement.moderate, measurement.strong]
+    at = int(np.digitize(measurement.strength_dab, [scales.MODERATE_DAB, scales.STRONG_DAB]))
+    return min(sum(counts[at:]), sum(counts[: at + 1])) < LEAST_SHARE_AT_STRENGTH * measurement.positive
 
 
 def why_unscorable(measurement: Measurement) -> str | None:
