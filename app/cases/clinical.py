@@ -9,8 +9,8 @@ from app.web.schemas import Input
 WORDS = {
     "age": "Age",
     "psa": "PSA",
-    "surgery_type": "Surgery",
     "stage": "Stage",
+    "surgery_type": "Surgery",
     "prior_treatment": "Prior treatment",
     "outcome": "Outcome",
 }
