@@ -60,8 +60,9 @@ document.addEventListener("htmx:sendError", () => toast(UNREACHABLE, { danger: t
 document.addEventListener("htmx:afterRequest", ({ target, detail }) => detail.successful && target.matches("form[data-reset]") && target.reset());
 
 // Elements with hx-trigger="poll" ask often at first, since most jobs are short, and less often as the wait grows.
+const POLLING = '[hx-trigger~="poll"]';
 function poll(waitedMs = 0) {
-  const waiting = document.querySelectorAll('[hx-trigger~="poll"]');
+  const waiting = document.querySelectorAll(POLLING);
   const pauseMs = Math.min(Math.max(waitedMs / 6, 150), 2000);
   setTimeout(() => {
     for (const element of document.hidden ? [] : waiting) {
@@ -71,6 +72,15 @@ function poll(waitedMs = 0) {
   }, pauseMs);
 }
 poll();
+
+// A poll's answer may reload the page, which would cancel a link or a form that is on its way. The next poll asks again.
+let leavingUntil = 0;
+addEventListener("beforeunload", () => (leavingUntil = Date.now() + 10_000)); // a download leaves us here
+addEventListener("pageshow", () => (leavingUntil = 0));
+document.addEventListener("htmx:beforeOnLoad", (event) => {
+  const leaving = Date.now() < leavingUntil || document.querySelector("form[aria-busy]");
+  if (leaving && event.target.matches(POLLING)) event.preventDefault();
+});
 
 function showLocalTimes() {
   for (const time of document.querySelectorAll("time[datetime]")) {
