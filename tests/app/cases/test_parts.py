@@ -37,16 +37,18 @@ def test_regions_go_with_their_case_to_another_patient(library, tmp_path, pathol
     assert list(listed(patient="Q")) == ["A R1", "A"]
 
 
-def test_a_whole_slide_proposes_its_most_atypical_region_first(library, tmp_path, pathologist, run_jobs):
+def test_a_whole_slide_proposes_its_most_atypical_region_first_and_no_sliver(
+    library, tmp_path, pathologist, run_jobs
+):
     glass = np.full((300, 15_400, 3), 243, np.uint8)  # longer than one field may be
     for pattern, x in (("benign", 400), (5, 9600)):
         glass[:, x : x + 300] = prostate_field(pattern=pattern, seed=0, size_um=300, mpp=1).field.rgb
+    glass[:, 5400:5470] = glass[:, 9600:9670]
     case = add_slide(library, tmp_path, glass, mpp=1, gleason="5+5")
     run_jobs()
     state = pathologist.get(case).json()
     assert (state["state"], state["in_library"]) == ("whole_slide", False)
-    x, _, width, _ = pathologist.get(f"{case}/proposals").json()[0]["box"]
-    assert x <= 9750 <= x + width
+    assert [each["box"][0] for each in pathologist.get(f"{case}/proposals").json()] == [9216, 0]
     assert "Match this region" in pathologist.get("/cases/1").text
 
 
