@@ -17,6 +17,9 @@ from app.calibration.tables import MarkerSettings
 from app.db import Session
 from app.learning import versions
 from app.learning.tables import ModelVersion
+from app.library import Library
+from app.storage import files
+from app.storage.tables import StoredFile
 
 KIND = "quickscore"
 
@@ -42,6 +45,11 @@ class Trained:
 
 def load(db: Session, version: ModelVersion) -> Trained:
     return _load(versions.path(db.library, version))
+
+
+def save(library: Library, trained: Trained) -> StoredFile:
+    content = json.dumps(trained.to_json())
+    return files.write(library, files.new_name("models", ".json"), lambda path: path.write_text(content))
 
 
 @lru_cache(maxsize=8)

@@ -1,22 +1,28 @@
 """Retraining a marker's model, and then comparing the paper's methods on the same readings."""
 
-import json
 import random
 from dataclasses import asdict, replace
 
+from sqlalchemy import select
+
 from acinus.quickscore.evaluation import Example, evaluate
+from acinus.quickscore.measure import Measurement
 from acinus.quickscore.model import FeatureMethod
 from acinus.quickscore.score import Policy, score
 from app.accounts.tables import User
-from app.calibration.scorer import KIND, Trained
+from app.calibration import erasure
+from app.calibration.scorer import KIND, Trained, save
 from app.calibration.service import COMPARE, RETRAIN, subject
 from app.calibration.spots import ReadSpot, read_spots
+from app.chunks import where_in
+from app.db import Session
 from app.jobs.handlers import handler
 from app.jobs.running import Running
 from app.jobs.service import enqueue
 from app.learning import versions
 from app.learning.tables import ModelVersion
 from app.storage import files
+from app.tma.tables import Result
 
 MOST_COMPARED = 300
 
@@ -44,17 +50,22 @@ def retrain(job: Running, *, marker: str, method: str, user_id: int | None) -> N
         "untrained_qsp_error": before.qsp.mean,
         "untrained_qss_error": before.qss.mean,
     }
-    content = json.dumps(trained.to_json())
-    stored = files.write(
-        job.library, files.new_name("models", ".json"), lambda path: path.write_text(content)
-    )
-    with job.finish(f"{marker}: {summary}") as db:
+    stored = save(job.library, trained)
+    with files.kept_if_recorded(job.library, stored), job.finish(f"{marker}: {summary}") as db:
         by = db.get(User, user_id) if user_id else None
         version = versions.store(
             db, stored, kind=KIND, scope=marker, summary=summary, evaluation=evaluation, by=by
         )
         versions.set_active(db, version, by=by)
         enqueue(db, COMPARE, subject=subject(version), version_id=version.id)
+        erasure.forget(db, _erased_meanwhile(db, spots))
+
+
+def _erased_meanwhile(db: Session, spots: list[ReadSpot]) -> list[Measurement]:
+    """The lock waits for an erasure under way, which could not yet see the new version."""
+    by_result = {spot.core.result.id: spot.example.measurement for spot in spots if spot.core.result}
+    remaining = set(where_in(db, select(Result.id).with_for_update(read=True), Result.id, by_result))
+    return [measurement for result_id, measurement in by_result.items() if result_id not in remaining]
 
 
 def _examples(job: Running, spots: list[ReadSpot], method: FeatureMethod) -> list[Example]:
@@ -76,7 +87,8 @@ def compare_methods(job: Running, *, version_id: int) -> None:
     from app.calibration.features import with_features
 
     with job.library.read() as db:
-        spots = read_spots(db, db.find(ModelVersion, version_id, what="model version").scope)
+        version = db.get(ModelVersion, version_id)
+        spots = read_spots(db, version.scope) if version else []
     # The same cores come first each time, so that their kept features serve again.
     spots.sort(key=lambda spot: random.Random(spot.core.id).random())
     measured = with_features(job, spots[:MOST_COMPARED])
@@ -86,5 +98,5 @@ def compare_methods(job: Running, *, version_id: int) -> None:
     experiments = compare([spot.example for spot, _ in measured], [features for _, features in measured])
     comparison = {"spots": len(measured), "experiments": [asdict(each) for each in experiments]}
     with job.finish() as db:
-        version = db.find(ModelVersion, version_id, what="model version", lock=True)
-        version.evaluation = version.evaluation | {"comparison": comparison}
+        if version := db.get(ModelVersion, version_id, with_for_update=True):
+            version.evaluation = version.evaluation | {"comparison": comparison}

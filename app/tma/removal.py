@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import delete, select
+from sqlalchemy import ColumnElement, delete, select
 
+from acinus.quickscore.measure import Measurement
 from app.accounts.tables import User
 from app.audit import trail
 from app.cases.patients import forget_unused
@@ -11,7 +12,7 @@ from app.db import Session, now
 from app.errors import Conflict
 from app.slides import analyses
 from app.slides import service as slides
-from app.tma import scoring
+from app.tma import scoring, signals
 from app.tma.tables import Core, CoreReading, CoreState, NucleusCorrection, Result, TissueArray
 
 
@@ -41,8 +42,10 @@ def erase(db: Session, array_id: int, *, by: User) -> None:
         select(Core.slide_id, Core.analysis_id, Core.patient_id).filter_by(array_id=array.id)
     ).all()
     slide_ids = {array.slide_id, *(core.slide_id for core in cores)}
+    measured = _measurements_of_read(db, Core.array_id == array.id)
     db.delete(array)
     db.flush()
+    signals.results_erased.send(db, measured)
     for analysis_id in filter(None, (core.analysis_id for core in cores)):
         analyses.remove(db, analysis_id)
     for slide_id in filter(None, slide_ids):
@@ -54,6 +57,7 @@ def erase(db: Session, array_id: int, *, by: User) -> None:
 
 def erase_cores(db: Session, cores: Sequence[Core]) -> None:
     """A loose spot goes with its image. A core of a whole slide leaves its position, and nothing else."""
+    measured = _measurements_of_read(db, Core.id.in_([core.id for core in cores]))
     for core in cores:
         scoring.forget_analysis(db, core)
         if core.radius:
@@ -64,3 +68,10 @@ def erase_cores(db: Session, cores: Sequence[Core]) -> None:
         else:
             db.delete(core)
             slides.remove_if_unused(db, core.slide_id)
+    db.flush()
+    signals.results_erased.send(db, measured)
+
+
+def _measurements_of_read(db: Session, chosen: ColumnElement[bool]) -> list[Measurement]:
+    read = select(Core.id).where(chosen, Core.readings.any())
+    return [result.measurement for result in db.scalars(select(Result).where(Result.core_id.in_(read)))]
