@@ -33,7 +33,10 @@ SUBJECT = "model:retrieval"
 METHOD_WORDS = {Method.EXPECTED: "Expected similarity", Method.PAPER: "The paper's method"}
 MOST_EVALUATED = 600
 _LEAST_SHARE_ENCODED = 0.9
-_REMOVED = "References were removed during training. Train again."
+
+
+class _ReferencesRemoved(Exception):
+    pass
 
 
 def request(db: Session, method: Method, *, by: User | None) -> Job:
@@ -56,6 +59,14 @@ def encoder_to_train_on(db: Session) -> str:
 
 
 def retrain(job: Running, method: Method, user_id: int | None) -> None:
+    try:
+        _retrain(job, method, user_id)
+    except _ReferencesRemoved:
+        with job.finish("References were removed during training, so it starts again.") as db:
+            enqueue(db, method, by=db.get(User, user_id) if user_id else None)
+
+
+def _retrain(job: Running, method: Method, user_id: int | None) -> None:
     with job.library.read() as db:
         every_id, _, every_score = catalogue.listing(db)
         encoder = "" if method is Method.PAPER else encoder_to_train_on(db)
@@ -95,7 +106,7 @@ def retrain(job: Running, method: Method, user_id: int | None) -> None:
         # The lock waits for an erasure under way, which could not yet see this version to erase it too.
         remaining = select(Case.id).where(Case.id.in_(ids.tolist())).with_for_update(read=True)
         if len(db.scalars(remaining).all()) < len(ids):
-            raise AcinusError(_REMOVED)
+            raise _ReferencesRemoved
         user = db.get(User, user_id) if user_id else None
         version = versions.store(db, file, kind=KIND, summary=summary, evaluation=evaluation, by=user)
         if comparison is None or comparison.no_worse:
@@ -122,7 +133,7 @@ def _compare(
     with job.library.read() as db:
         still, as_it_sees = catalogue.load(db, ids, active.evaluation["encoder"])
         if still.tolist() != ids or db.get(ModelVersion, active.id) is None:
-            raise AcinusError(_REMOVED)
+            raise _ReferencesRemoved
     embedding = as_it_sees.features.embedding
     lacks_embedding = active.evaluation["encoder"] and not (embedding.size and np.isfinite(embedding).all())
     if active.evaluation["features"] != VERSION or lacks_embedding:

@@ -80,6 +80,22 @@ def test_no_version_outlives_a_case_that_it_learnt_from(library, admin, run_jobs
     assert (learnt_from(), matches(admin, 2)["method"]) == ([list(range(2, 15))], "expected")
 
 
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_training_starts_again_without_a_case_erased_meanwhile(library, admin, run_jobs, monkeypatch):
+    add_references(library, 12)
+    save = storage.save
+
+    def interrupted(*arguments):
+        monkeypatch.setattr(storage, "save", save)
+        admin.post("/api/v1/admin/patients/1/erase", json={"label": "P1"}).raise_for_status()
+        save(*arguments)
+
+    monkeypatch.setattr(storage, "save", interrupted)
+    retrain(admin, run_jobs)
+    (stored,) = library.files_folder.glob("models/*/*.npz")
+    assert storage.load(stored).patients.tolist() == list(range(2, 13))
+
+
 def test_a_large_library_is_read_before_the_first_search(library, admin, run_jobs, monkeypatch):
     add_references(library, 12)
     retrain(admin, run_jobs)
