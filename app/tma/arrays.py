@@ -10,7 +10,6 @@ from sqlalchemy import Select, func, or_, select
 from sqlalchemy.orm import joinedload
 
 from acinus.errors import AcinusError
-from acinus.tma.grid import MAX_POSITIONS
 from app.accounts.tables import User
 from app.audit import trail
 from app.cases.patients import patients_by_label
@@ -50,8 +49,7 @@ def add_uploads(library: Library, form: ArrayIn, *, by: User) -> Added:
 
 def add(db: Session, named: Sequence[tuple[str, Slide]], form: ArrayIn, *, by: User | None) -> Added:
     """One whole slide, or an image a core. Each comes with its file's name, which is not stored."""
-    if len(named) > MAX_POSITIONS:
-        raise AcinusError(f"These are {len(named):,} images, and an array may have {MAX_POSITIONS:,}.")
+    folders.check_count(len(named))
     if form.whole_slide and len(named) > 1:
         raise AcinusError(f"These are {len(named)} images. Add whole slides one at a time.")
     if len({slide.id for _, slide in named}) < len(named):

@@ -5,7 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 
+from acinus.errors import AcinusError
 from acinus.slides import bundles
+from acinus.slides.errors import DamagedError
+from acinus.slides.formats.detect import decoding
+from acinus.tma.grid import MAX_POSITIONS
 from app.accounts.tables import User
 from app.db import Session
 from app.library import Library
@@ -22,17 +26,20 @@ def receiving(
 ) -> Iterator[tuple[Session, list[Upload]]]:
     """A writing transaction, and an upload for each image. Zips of spots are unpacked before it begins."""
     with library.read() as db:
-        zips = [upload for upload in uploads.finished(db, upload_ids, by=by) if _holds_spots(library, upload)]
+        sent = uploads.finished(db, upload_ids, by=by)
+    zips = {upload: count for upload in sent if (count := _count_spots(library, upload)) > 1}
+    check_count(sum(zips.values()))
     with ExitStack() as stack:
-        spots: dict[Path, str] = {}
+        spots: list[tuple[Path, str, str]] = []
         for upload in zips:
             folder = stack.enter_context(staging.scratch_folder(library))
             bundles.unpack(uploads.path(library, upload), folder)
-            spots |= {path: files.checksum(path) for path in bundles.find_slides(folder)}
+            for path in bundles.find_slides(folder):
+                spots.append((path, path.relative_to(folder).as_posix(), files.checksum(path)))
         with library.write() as db:
             found = uploads.finished(db, upload_ids, by=by)
-            for path, checksum in spots.items():
-                found.append(spot := uploads.add(db, name=path.name, size=path.stat().st_size, by=by))
+            for path, name, checksum in spots:
+                found.append(spot := uploads.add(db, name=name, size=path.stat().st_size, by=by))
                 spot.sha256 = checksum
                 stack.callback(path.rename(uploads.path(library, spot)).unlink, missing_ok=True)
             db.flush()
@@ -45,21 +52,22 @@ def receiving(
             yield db, images or found
 
 
-def _holds_spots(library: Library, upload: Upload) -> bool:
-    """Several images that are a file each. A zip of one slide is unpacked by its own job, however large."""
+def check_count(images: int) -> None:
+    if images > MAX_POSITIONS:
+        raise AcinusError(f"These are {images:,} images, and an array may have {MAX_POSITIONS:,}.")
+
+
+def _count_spots(library: Library, upload: Upload) -> int:
+    """A zip's images that are a file each. A zip of one slide is unpacked by its own job, however large."""
     if _suffix(upload.name) != ".zip":
-        return False
+        return 0
     try:
-        with zipfile.ZipFile(uploads.path(library, upload)) as archive:
+        with decoding(), zipfile.ZipFile(uploads.path(library, upload)) as archive:
             suffixes = [_suffix(name) for name in archive.namelist() if not bundles.is_litter(Path(name))]
-    except (
-        zipfile.BadZipFile,
-        NotImplementedError,
-        UnicodeError,
-    ):  # that job then says what is wrong with it
-        return False
+    except DamagedError:  # that job then says so
+        return 0
     is_in_parts = any(suffix in (*bundles.INDEX_SUFFIXES, ".dcm") for suffix in suffixes)
-    return not is_in_parts and sum(suffix in bundles.SUFFIXES for suffix in suffixes) > 1
+    return 0 if is_in_parts else sum(suffix in bundles.SUFFIXES for suffix in suffixes)
 
 
 def _suffix(name: str) -> str:

@@ -8,7 +8,9 @@ from PIL import Image
 from sqlalchemy import select
 
 from app.cases.tables import Patient
+from app.tma.tables import Core
 from tests.support.slide_files import encoded
+from tests.support.slides import upload
 from tests.support.tma import MPP, Array, spot, spot_file
 
 ONLY = "Spot 1"
@@ -151,16 +153,41 @@ def test_a_folder_is_mapped_by_file_names_that_are_never_shown_and_a_bad_file_fa
 
 
 def test_a_zip_is_a_folder_whose_spots_take_a_map_by_their_names(pathologist, run_jobs, library):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
-        for name, percent in {"A-1": 0, "A-2": 92, "B-1": 50}.items():
-            archive.writestr(f"block/ER {name}.png", spot_file(percent))
-            archive.writestr(f"__MACOSX/block/._ER {name}.png", b"litter")
-    array = Array(pathologist, {"block.zip": packed.getvalue(), "notes.txt": b"Stained on Monday"})
+    files = {f"block/ER {name}.png": spot_file(n) for name, n in {"A-1": 0, "A-2": 92, "B-1": 50}.items()}
+    files["__MACOSX/block/._ER A-1.png"] = b"litter"
+    array = Array(pathologist, {"block.zip": zipped(files), "notes.txt": b"Stained on Monday"})
     run_jobs()
     array.load_map(",3,2,1\nC,P9,P8,P7\nB,P6,P5,P4\nA,P3,P2,P1")
     found = {name: (core["patient"], core["machine"]["qsp"]) for name, core in array.cores.items()}
     assert found == {"A-1": ("P1", 0), "A-2": ("P2", 6), "B-1": ("P4", 4)}
     assert not list((library.folder / "uploads").iterdir())
+
+
+def zipped(files):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+def test_zipped_spots_are_numbered_folder_by_folder(pathologist, library):
+    files = {"first/2.png": b"one", "second/1.png": b"another"}
+    array = Array(pathologist, {"blocks.zip": zipped(files)})
+    with library.read() as db:
+        sizes = [db.get(Core, core["id"]).slide.size for core in array.cores.values()]
+    assert sizes == [3, 7]
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [(["a.png", "b.png", "../c.png"], "outside"), ([f"{n}.png" for n in range(2501)], "2,500")],
+)
+def test_a_zip_with_a_stray_path_or_too_many_spots_is_refused_unopened(pathologist, library, names, cause):
+    uploads = [upload(pathologist, "block.zip", zipped(dict.fromkeys(names, b"")))]
+    refusal = pathologist.post("/api/v1/arrays", json={"uploads": uploads, "marker": "ER"})
+    assert (refusal.status_code, cause in refusal.text) == (422, True)
+    assert [path.name for path in (library.folder / "uploads").iterdir()] == uploads
+    assert not list(library.files_folder.glob("slides/*"))
 
 
 def test_blank_glass_says_why_it_has_no_grid_and_takes_one_by_hand(pathologist, run_jobs):
