@@ -18,7 +18,7 @@ MAX_OTHER_FIELDS = 100
 MAX_AGE = 120
 MAX_PSA = 100_000
 PSA_UNITS = ("ng/mL", "µg/L", "ug/L")
-_BOUNDED = re.compile(r"\s*([<>]=?|[≤≥])(.*\S.*)")
+_BOUNDED = re.compile(r"([<>]=?|[≤≥])(.+)", re.DOTALL)
 
 
 def _tidy(value: Any) -> Any:
@@ -30,7 +30,7 @@ def _tidy(value: Any) -> Any:
 
 def split_bound(text: str) -> tuple[str | None, str]:
     """The sign of a result that is only a limit, such as `<0.1` or `>= 100`, and its number."""
-    if found := _BOUNDED.fullmatch(text):
+    if found := _BOUNDED.fullmatch(text.strip()):
         return {"<=": "≤", ">=": "≥"}.get(found[1], found[1]), found[2]
     return None, text
 

@@ -2,6 +2,7 @@ import pytest
 from sqlalchemy import update
 
 from acinus.sheets.problems import SheetError
+from app.cases.forms import Clinical
 from app.cases.importing.drafts import LIFETIME
 from app.cases.tables import SheetImport
 from app.db import now
@@ -152,6 +153,13 @@ def test_the_limit_of_an_import_counts_only_rows_that_change(library, tmp_path, 
             pathologist.post("/api/v1/cases/imports", json={"text": f"case,age\n{rows}"}).json()["state"]
             == state
         )
+
+
+def test_a_limit_is_known_whatever_space_surrounds_it():
+    assert Clinical(psa=" <=\n0.1\n").model_dump(include={"psa", "psa_bound"}) == {
+        "psa": 0.1,
+        "psa_bound": "≤",
+    }
 
 
 def test_a_psa_that_is_only_a_limit_stays_one(library, tmp_path, pathologist, listed):
