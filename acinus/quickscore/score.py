@@ -145,10 +145,14 @@ def from_posteriors(
 
 
 def _is_uneven(measurement: Measurement) -> bool:
-    """Whether the strength is not that of the usual positive nucleus, as where a few are far the darkest."""
+    """Whether the strength is not that of the usual positive nucleus.
+
+    A few far the darkest can raise it. Where few are positive, a tint in all the rest can lower it.
+    """
     counts = [measurement.weak, measurement.moderate, measurement.strong]
     at = int(np.digitize(measurement.strength_dab, [scales.MODERATE_DAB, scales.STRONG_DAB]))
-    return min(sum(counts[at:]), sum(counts[: at + 1])) < LEAST_SHARE_AT_STRENGTH * measurement.positive
+    few_agree = min(sum(counts[at:]), sum(counts[: at + 1])) < LEAST_SHARE_AT_STRENGTH * measurement.positive
+    return few_agree or measurement.moderate + 2 * measurement.strong > (at + 0.5) * measurement.positive
 
 
 def why_unscorable(measurement: Measurement) -> str | None:

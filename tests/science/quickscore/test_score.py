@@ -83,6 +83,13 @@ def test_a_strength_that_is_not_the_usual_nucleus_s_needs_review():
     assert "uneven strength" in score(nearly_black_duct).review_reasons
 
 
+def test_a_few_stained_nuclei_that_a_tint_in_the_rest_outweighs_need_review():
+    stained = [0.3] * 10 + [0.5] * 10 + [0.7] * 10
+    clean, tinted = (score(measure(nuclei_with(stained + [rest] * 970), mpp=0.5)) for rest in (0.02, 0.1))
+    assert (clean.qss, clean.review_reasons) == (2, ())
+    assert "uneven strength" in tinted.review_reasons
+
+
 def test_fewer_nuclei_mean_more_doubt():
     assert score(spot(50, nuclei=30)).qsp_entropy > score(spot(50, nuclei=3000)).qsp_entropy
 
