@@ -88,15 +88,6 @@ def claim_slides(
     return claimed
 
 
-def claim_slide(
-    db: Session, found: Sequence[Upload], *, by: User, mpp: float | None = None, objective: int | None = None
-) -> Claimed:
-    claimed = claim_slides(db, found, by=by, mpp=mpp, objective=objective)
-    if len(claimed) > 1:
-        raise AcinusError(f"These files are {len(claimed)} images, where one is needed.")
-    return claimed[0]
-
-
 def _grouped(db: Session, sent: Sequence[Upload], folder: Path) -> dict[Path, dict[Path, Upload]]:
     """Lay uploads out under their own names, and give each slide's entry with all of its files."""
     laid_out: dict[Path, Upload] = {}

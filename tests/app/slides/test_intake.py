@@ -81,7 +81,7 @@ def test_claim_that_is_rolled_back_keeps_the_upload_and_nothing_else(pathologist
     upload_id = upload(pathologist, "a.png", encoded(RGB))
     with suppress(ZeroDivisionError), library.write() as db:
         by = account(db, "pathologist")
-        intake.claim_slide(db, uploads.finished(db, [upload_id], by=by), by=by)
+        intake.claim_slides(db, uploads.finished(db, [upload_id], by=by), by=by)
         raise ZeroDivisionError
     assert [path.name for path in on_disk(library)] == [upload_id]
 
