@@ -21,6 +21,7 @@ def test_reader_steers_a_search_draws_a_region_and_compares(filled, admin_page):
     expect(cards.first).not_to_contain_text(first)
 
     page.get_by_role("button", name="Refine").click()
+    page.get_by_text("Only cases with").click()
     page.get_by_label("Age from").fill("61")
     page.keyboard.press("Tab")
     expect(page.get_by_text("Filtered by clinical data")).to_be_visible()

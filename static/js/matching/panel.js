@@ -59,6 +59,10 @@ document.addEventListener("click", async ({ target }) => {
   }
 });
 
+document.addEventListener("input", ({ target }) => {
+  if (target.matches(".weights input")) target.previousElementSibling.textContent = `×${target.value}`;
+});
+
 document.addEventListener("htmx:afterSettle", () => {
   const results = document.getElementById("match-results");
   if (!results) return;
