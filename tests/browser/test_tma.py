@@ -51,6 +51,13 @@ def edit_the_grid(page):
     page.get_by_role("button", name="Add below").click()
     expect(page.get_by_text("8 cores in 4 rows and 3 columns")).to_be_visible()
     page.keyboard.press("z")
+    page.get_by_text("Start from an even grid").click()
+    page.get_by_role("button", name="Follow the corners").click()
+    corners = [page.get_by_role("button", name=name) for name in ("A-1", "A-3", "C-1", "C-3")]
+    for axis in ("cx", "cy"):
+        middle = float(page.get_by_role("button", name="B-2").get_attribute(axis))
+        assert middle == pytest.approx(sum(float(corner.get_attribute(axis)) for corner in corners) / 4)
+    page.get_by_role("button", name="Undo").click()
     page.get_by_role("button", name="Save the grid").click()
     expect(page.locator(".heat .core:is(.scored, .needs-review)")).to_have_count(8)
 

@@ -41,4 +41,12 @@ export function even(rows, columns, [left, top, right, bottom]) {
   return Array.from({ length: rows }, (_, row) => Array.from({ length: columns }, (_, column) => position(row, column)));
 }
 
+/** Every position spaced evenly between the four corners, which follows a tilted or sheared section. */
+export function betweenCorners(grid) {
+  const along = (line, index, [from, to]) => from + ((to - from) * index) / Math.max(line.length - 1, 1);
+  const ends = (line) => [line[0], line.at(-1)];
+  const at = (axis, row, column) => along(grid, row, ends(grid).map((line) => along(line, column, ends(line).map((end) => end[axis]))));
+  return grid.map((line, row) => line.map((position, column) => ({ ...position, x: at("x", row, column), y: at("y", row, column) })));
+}
+
 export const flattened = (grid) => grid.flatMap((line, row) => line.map((position, column) => ({ ...position, row: row + 1, column: column + 1 })));

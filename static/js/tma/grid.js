@@ -3,7 +3,7 @@ import { api, toast } from "../http.js";
 import { onKey } from "../keys.js";
 import { svg } from "../viewer/svg.js";
 import "../viewer/viewer.js";
-import { addRow, change, compact, even, flattened, onColumns, removeRow } from "./grid-edits.js";
+import { addRow, betweenCorners, change, compact, even, flattened, onColumns, removeRow } from "./grid-edits.js";
 
 const byId = (id) => document.getElementById(id);
 const viewer = document.querySelector("slide-viewer");
@@ -52,7 +52,7 @@ function draw() {
   const cores = grid.flat().filter(({ missing }) => !missing).length;
   byId("grid-size").textContent = grid.length ? `${cores} cores in ${grid.length} rows and ${columns.length} columns` : "No grid yet";
   byId("save").disabled = byId("undo").disabled = !earlier.length;
-  byId("compact").disabled = !grid.length;
+  byId("compact").disabled = byId("corners").disabled = !grid.length;
   select(selected);
 }
 
@@ -94,6 +94,7 @@ async function save() {
 
 byId("selection").addEventListener("click", ({ target }) => target.dataset.edit && edit(applied(EDITS[target.dataset.edit])));
 byId("compact").addEventListener("click", () => edit(compact(grid)));
+byId("corners").addEventListener("click", () => edit(betweenCorners(grid)));
 byId("undo").addEventListener("click", undo);
 byId("save").addEventListener("click", () => save().catch(({ message }) => toast(message, { danger: true })));
 byId("even").addEventListener("submit", async (event) => {
