@@ -43,6 +43,7 @@ async function show() {
   element("#read").value = total && done.length / total;
   element("[data-undo]").disabled = !done.length;
   element("[data-skip]").disabled = !next;
+  element("[data-outlines]").disabled = !core?.analysis;
   if (!core) return element("#finished a").focus();
   element("[data-open]").href = `/tma/cores/${core.id}`;
   showPictures(core, next);
