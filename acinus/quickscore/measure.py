@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 FEWEST_SCORABLE = 20
 CLICK_SLACK_UM = 1.5
 FAINT_DAB = 0.08
-# A nucleus with an eighth of the darkest ones' density may be stained: weak ones have about a fifth.
-LEAST_SHARE_OF_DARKEST, SHARE_THAT_SETS_STRENGTH = 1 / 8, 1 / 3
+# Beside strong nuclei, weak ones have about a fifth of their density or more, and tinted negative ones less.
+LEAST_SHARE_OF_DARKEST, SHARE_THAT_SETS_STRENGTH = 1 / 5, 1 / 2
 
 
 class Call(StrEnum):
@@ -141,7 +141,7 @@ def strength(dab: FloatArray, positive: Mask) -> float:
     A darker stain turns faint nuclei positive, and they would pull a plain mean down. So this is the largest
     mean that any lighter stain of the same nuclei would show: that of the k darkest, lightened until the next
     one is no longer positive. So that specks or one normal duct don't set the strength, k is at least 3,
-    1% of all nuclei, and a third of those that may be stained. No such bound moves as the stain darkens.
+    1% of all nuclei, and half of those that may be stained. No such bound moves as the stain darkens.
     """
     if not positive.any():
         return 0.0

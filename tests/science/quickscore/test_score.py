@@ -85,7 +85,7 @@ def test_a_strength_that_is_not_the_usual_nucleus_s_needs_review():
 
 def test_a_few_stained_nuclei_that_a_tint_in_the_rest_outweighs_need_review():
     stained = [0.3] * 10 + [0.5] * 10 + [0.7] * 10
-    clean, tinted = (score(measure(nuclei_with(stained + [rest] * 970), mpp=0.5)) for rest in (0.02, 0.1))
+    clean, tinted = (score(measure(nuclei_with(stained + [rest] * 970), mpp=0.5)) for rest in (0.1, 0.15))
     assert (clean.qss, clean.review_reasons) == (2, ())
     assert "uneven strength" in tinted.review_reasons
 
