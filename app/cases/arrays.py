@@ -18,8 +18,8 @@ from app.cases.forms import LABEL_LENGTH
 from app.cases.tables import Case, CoreGrid
 from app.db import Session
 from app.errors import Conflict
-from app.jobs.service import enqueue
-from app.jobs.tables import Job, Queue
+from app.jobs import service as jobs
+from app.jobs.tables import Job, JobState, Queue
 from app.slides.service import require_viewable
 
 FIND_CORES = "cases.find_cores"
@@ -47,7 +47,7 @@ def _require_whole(case: Case) -> None:
 
 def find_cores(db: Session, case: Case) -> Job:
     _require_whole(case)
-    return enqueue(db, FIND_CORES, subject=case.subject, queue=Queue.INTERACTIVE, case_id=case.id)
+    return jobs.enqueue(db, FIND_CORES, subject=case.subject, queue=Queue.INTERACTIVE, case_id=case.id)
 
 
 def has_cores(db: Session, case: Case) -> bool:
@@ -68,6 +68,8 @@ def set_grid(db: Session, case: Case, positions: Sequence[Position]) -> None:
 def edit_grid(db: Session, case: Case, positions: Sequence[Position], *, by: User) -> None:
     _require_whole(case)
     check_grid(positions)
+    if (search := jobs.latest(db, case.subject, kind=FIND_CORES)) and search.is_open:
+        jobs.end(db, search, JobState.CANCELLED, "The grid was laid out by hand.")
     set_grid(db, case, positions)
     trail.record(db, by, "changed the grid", case.subject)
 

@@ -98,3 +98,12 @@ def test_a_corrected_grid_adds_the_missed_core_and_no_core_twice(library, tmp_pa
         label: (each["box"][0], each["patient"]["label"]) for label, each in listed().items() if each["box"]
     }
     assert cores == {"S A-1": (240, "P310"), "S A-2": (440, "P500"), "S A-1.2": (40, "P100")}
+
+
+def test_a_grid_laid_by_hand_ends_the_search_for_one(library, tmp_path, pathologist, run_jobs):
+    case = add_slide(library, tmp_path, np.full((200, 600, 3), 200, np.uint8), mpp=1)
+    search = pathologist.post(f"{case}/array").json()["job_id"]
+    grid = [{"row": 1, "column": 1, "x": 300, "y": 100, "radius": 60}]
+    pathologist.put(f"{case}/array/grid", json={"positions": grid}).raise_for_status()
+    run_jobs()
+    assert pathologist.get(f"/api/v1/jobs/{search}").json()["state"] == "cancelled"

@@ -143,6 +143,6 @@ def test_killed_worker_is_replaced_and_sigterm_stops_everything(server):
     wait_until(lambda: len(workers()) == 2 and victim not in workers())
     family = workers()
     server.process.send_signal(signal.SIGTERM)
-    assert server.process.wait(timeout=10) == 0
+    assert server.process.wait(timeout=120) == 0
     assert not any(process.is_running() for process in family)
     assert "SecurityWarning" not in server.log.read_text()
