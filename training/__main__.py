@@ -1,8 +1,8 @@
 """Rebuild the shipped networks from the public data sets, on a GPU if there is one.
 
 Each stage runs for a given time, and leaves its weights in the work folder, where a later run finds them.
-The nuclei network starts with no real immunostain. From that trunk grows the network for immunostains, and
-from that the one for H&E. For each source of immunostains the trunk also gets a short branch that never
+The nuclei network starts with no real immunostain. From that trunk grows a network for both stains, and
+from that one for each. For each source of immunostains the trunk also gets a short branch that never
 sees it, which `python -m benchmarks segmentation` measures.
 """
 
@@ -16,6 +16,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 from acinus.tissue.network import WEIGHTS
+from acinus.tissue.result import Stain
 from training import nuclei_data, teacher, tissue_data
 from training.export import export
 from training.fit import Supply, fit
@@ -24,7 +25,7 @@ from training.tissue_net import TissueNet
 
 SETS = sorted({*nuclei_data.SOURCES, *tissue_data.SHARES})
 IMMUNOSTAINS = [name for name in SETS if name.startswith("ihc/")]
-MINUTES = {"trunk": 16, "nuclei": 46, "he": 13, "tissue": 23, "branch": 2.5}
+MINUTES = {"trunk": 16, "nuclei": 46, "ihc": 34, "he": 35, "tissue": 23, "branch": 2.5}
 
 
 def stage(net: nn.Module, supply: Callable[[], Supply], out: Path, **schedule: float) -> nn.Module:
@@ -48,22 +49,18 @@ def rebuild(data: Path, names: list[str], work: Path, out: Path, *, effort: floa
     stage(tissue, glands, work / "tissue.safetensors", minutes=minutes["tissue"], decay=0.7)
     export(tissue, glands(), out / "tissue.onnx")
 
-    def crops(without: list[str], seed: int, **options: bool) -> Callable[[], Supply]:
-        return cache(
-            partial(nuclei_data.Crops, data, [n for n in names if n not in without], work, seed, **options)
-        )
+    def crops(without: list[str], seed: int, only: Stain | None = None) -> Callable[[], Supply]:
+        used = [name for name in names if name not in without]
+        return cache(partial(nuclei_data.Crops, data, used, work, seed, only=only))
 
     def trunk() -> nn.Module:
         path = work / "trunk.safetensors"
         return stage(NucleiNet(), crops(IMMUNOSTAINS, 0), path, minutes=minutes["trunk"], decay=0)
 
-    supply = crops([], 1)
-    nuclei = stage(trunk(), supply, work / "nuclei.safetensors", minutes=minutes["nuclei"], decay=0.8)
-    export(nuclei, supply(), out / "nuclei-ihc.onnx")
-
-    supply = crops(IMMUNOSTAINS, 3, only_he=True)
-    stage(nuclei, supply, work / "he.safetensors", minutes=minutes["he"], decay=1, rate=0.45)
-    export(nuclei, supply(), out / "nuclei-he.onnx")
+    for stain, supply in [(Stain.IHC, crops([], 4, Stain.IHC)), (Stain.HE, crops(IMMUNOSTAINS, 3, Stain.HE))]:
+        net = stage(trunk(), crops([], 1), work / "nuclei.safetensors", minutes=minutes["nuclei"], decay=0.8)
+        stage(net, supply, work / f"{stain}.safetensors", minutes=minutes[stain], decay=1, rate=0.45)
+        export(net, supply(), out / f"nuclei-{stain}.onnx")
 
     for name in (name for name in IMMUNOSTAINS if name in names):
         folder, supply = work / "without" / name, crops([name], 2)

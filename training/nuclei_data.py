@@ -45,6 +45,14 @@ SOURCES = {
     "prostate/graded": Source(0.05, centre=0, empty=0),
     generated.NAME: Source(0.025, outline=0.5),
 }
+# For the network of both stains, and for that of each: the share of H&E crops that are re-rendered as
+# immunostains, and the sets that are drawn twice as often.
+RERENDERED = {None: 0.33, Stain.HE: 0, Stain.IHC: 1}
+FAVOURED = {
+    None: (),
+    Stain.HE: ("nuclei/consep",),
+    Stain.IHC: ("ihc/bcdata", "ihc/shidc", "ihc/tmarker-fields"),
+}
 
 
 @dataclass(frozen=True)
@@ -120,18 +128,21 @@ def _examples(data: Path, name: str, work: Path) -> list[tuple[Source, Example]]
 
 
 class Crops:
-    """An endless supply of augmented crops from the named sets."""
+    """An endless supply of augmented crops from the named sets, of both stains or `only` of one."""
 
-    def __init__(self, data: Path, names: list[str], work: Path, seed: int, *, only_he: bool = False) -> None:
-        self.rerendered = 0 if only_he else 0.33
+    def __init__(
+        self, data: Path, names: list[str], work: Path, seed: int, *, only: Stain | None = None
+    ) -> None:
+        self.rerendered = RERENDERED[only]
         self.rng = np.random.default_rng(seed)
         self.examples: list[tuple[Source, Example]] = []
         chances = []
         for name in (name for name in SOURCES if name in names):
-            examples = [pair for pair in _examples(data, name, work) if not (only_he and pair[0].ihc)]
+            examples = [p for p in _examples(data, name, work) if not (only is Stain.HE and p[0].ihc)]
             sizes = np.array([np.sqrt(each.labels.size * len(each.xy) ** 0.5) for _, each in examples])
             self.examples += examples
-            chances += list(SOURCES[name].share * sizes / sizes.sum())
+            share = SOURCES[name].share * (2 if name in FAVOURED[only] else 1)
+            chances += list(share * sizes / sizes.sum())
         self.chances = np.array(chances) / sum(chances)
 
     def __call__(self) -> dict[str, np.ndarray]:
