@@ -13,7 +13,7 @@ from acinus.retrieval.encoder import Encoder
 from acinus.slides.field import Box, Field
 from acinus.slides.reader import Slide, open_slide
 from acinus.slides.regions import bounding_box, contains, rasterise
-from acinus.slides.survey import survey
+from acinus.slides.survey import survey, without_slivers
 from acinus.tissue.result import Nuclei, Segmentation, Stain, Tissue
 from acinus.tissue.segment import COARSEST_MPP, LARGEST_AREA_MM2, LONGEST_SIDE_MM, check_size, segment
 
@@ -36,7 +36,7 @@ def describe_file(path: str | Path, *, mpp: float | None = None, encoder: Encode
     with open_slide(path, mpp=mpp) as slide:
         if not is_whole_slide(slide.box, slide.require_mpp()):
             return _describe_tissue(*_segmented(slide, slide.box), encoder)
-        if not (patches := survey(slide)):
+        if not (patches := without_slivers(survey(slide))):
             raise AcinusError("No tissue was found on the slide.")
         parts = (_segmented(slide, patch.box) for patch in patches)
         return _describe_tissue(*max(parts, key=lambda part: atypia(part[1])), encoder)

@@ -1,7 +1,8 @@
 """Finding the tissue on a whole slide, and cutting it into patches that can be analysed one by one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Protocol, TypeVar
 
 import cv2
 import numpy as np
@@ -27,6 +28,23 @@ SMALLEST_PIECE_UM2 = 100.0**2
 class Patch:
     box: Box
     tissue_share: float
+
+
+AnyPatch = TypeVar("AnyPatch", bound="Covered")
+
+
+class Covered(Protocol):
+    @property
+    def box(self) -> Box: ...
+    @property
+    def tissue_share(self) -> float: ...
+
+
+def without_slivers(patches: Sequence[AnyPatch]) -> list[AnyPatch]:
+    """Those with a third of the fullest patch's tissue, so that a thin needle core still has some."""
+    areas = [patch.tissue_share * patch.box.width * patch.box.height for patch in patches]
+    least = max(areas, default=0) / 3
+    return [patch for patch, area in zip(patches, areas, strict=True) if area >= least]
 
 
 def find_tissue(slide: Slide) -> tuple[Mask, Frame]:

@@ -15,7 +15,6 @@ from app.jobs.tables import Queue
 from app.slides import surveys
 
 PROPOSED = 5
-SLIVER_SHARE = 1 / 3  # of the tissue in the fullest patch, so that a thin needle core still has proposals
 SMALLEST_SIDE_UM = 50
 MOST_LISTED = 200
 
@@ -28,14 +27,15 @@ class Proposal:
 
 def proposals(db: Session, case: Case) -> list[Proposal]:
     """The most atypical of the patches that the slide's survey has analysed so far, but for slivers."""
+    from acinus.slides.survey import without_slivers
+
     within = case.box or case.slide.box
-    tissue_px = {
-        Proposal(patch.box, patch.measures["atypia"]): patch.tissue_share * patch.box.width * patch.box.height
+    analysed = [
+        patch
         for patch in surveys.patches(db, case.slide_id)
         if patch.measures.get("atypia") and patch.box.intersection(within)
-    }
-    least_px = SLIVER_SHARE * max(tissue_px.values(), default=0)
-    found = [proposal for proposal, area_px in tissue_px.items() if area_px >= least_px]
+    ]
+    found = [Proposal(patch.box, patch.measures["atypia"]) for patch in without_slivers(analysed)]
     return sorted(found, key=lambda proposal: -proposal.atypia)[:PROPOSED]
 
 

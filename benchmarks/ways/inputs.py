@@ -59,12 +59,14 @@ class Inputs:
         self._write_array(stained)
 
     def _write_cases(self, fields: list[Rgb]) -> None:
+        corners = self._rng.integers(len(fields[0]) - _CASE_SIDE, size=(4 * self.size.cases, 2))
+        crops = [f[y : y + _CASE_SIDE, x : x + _CASE_SIDE] for (y, x), f in zip(corners, cycle(fields))]
+        crops.sort(key=lambda crop: -crop[..., 0].std())  # nuclei absorb red, and a case must have some
         rows = []
-        for image, field, (*scores, gleason) in zip(self.case_images, cycle(fields), self.criteria.tolist()):
-            corners = self._rng.integers(len(field) - _CASE_SIDE, size=(8, 2))
-            crops = [field[y : y + _CASE_SIDE, x : x + _CASE_SIDE] for y, x in corners]
-            bluest = min(crops, key=lambda crop: crop[..., 0].mean())  # so that it has nuclei
-            Image.fromarray(bluest).save(image, quality=90)
+        for image, crop, (*scores, gleason) in zip(
+            self.case_images, crops, self.criteria.tolist(), strict=False
+        ):
+            Image.fromarray(crop).save(image, quality=90)
             rows.append([image.stem, image.name, MPP, *scores, _GLEASON[gleason]])
         write_sheet(self.cases, ["case", "image", "mpp", *(each.key for each in CRITERIA)], rows)
 

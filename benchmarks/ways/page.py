@@ -9,7 +9,7 @@ from benchmarks.ways.clock import Clock, Task
 from benchmarks.ways.inputs import MARKER, MPP, Inputs
 from tests.support.browser import chromium, new_page, sign_in_as
 
-PATIENCE_MS = 600_000
+PATIENCE_MS = 300_000
 
 
 def run(given: Inputs, clock: Clock) -> None:
@@ -38,7 +38,7 @@ def _see(page: Page, selector: str) -> None:
 
 
 def _retrain(page: Page) -> None:
-    _press(page, "Retrain")
+    _press(page, "train")
     _see(page, "a[href*='version=']")
 
 
@@ -49,7 +49,7 @@ def _prostate(page: Page, given: Inputs, clock: Clock) -> None:
         _choose(page, *given.case_images, zone=1)
         _press(page, "Preview")
         _press(page, f"Import {given.size.cases:,} rows")
-        _see(page, "main a[href='/admin/retrieval']")
+        _see(page, "#import:not([hx-get])")
     page.goto("/admin/retrieval")
     with clock(Task.RETRAIN_MATCHING):
         _retrain(page)
