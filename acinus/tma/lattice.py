@@ -44,23 +44,30 @@ def assign(xy: FloatArray, steps: FloatArray) -> dict[int, tuple[int, int]]:
     uv = xy @ np.linalg.inv(steps)
     distance = np.linalg.norm(uv[None] - uv[:, None], axis=2)
     seed = int(np.exp(-((np.abs(distance - 1) / 0.15) ** 2)).sum(axis=1).argmax())
-    placed, waiting = {seed: (0, 0)}, [i for i in range(len(xy)) if i != seed]
-    while waiting:
-        known, places = np.array(list(placed)), np.array(list(placed.values()))
-        apart = distance[np.ix_(np.array(waiting), known)]
-        near = np.argsort(apart, axis=1)[:, :NEIGHBOURS]
-        apart = np.take_along_axis(apart, near, axis=1)
-        votes = uv[waiting][:, None] + (places - uv[known])[near]
-        weights = np.maximum(apart, 0.5)[..., None] ** -4.0
-        guess = (votes * weights).sum(axis=1) / weights.sum(axis=1)
-        doubt = (
-            np.abs(guess - np.rint(guess)).max(axis=1) + 0.3 * apart[:, 0] - 0.05 * (apart < 1.6).sum(axis=1)
-        )
-        best = int(doubt.argmin())
-        index = waiting.pop(best)
-        if (place := _free_place(guess[best], set(placed.values()))) is not None:
-            placed[index] = place
+    # For each core: how far its nearest placed ones are, and where each of them would put it.
+    apart, votes = np.full((len(xy), NEIGHBOURS), np.inf), np.zeros((len(xy), NEIGHBOURS, 2))
+    guess, doubt, waiting = np.zeros_like(uv), np.full(len(xy), np.inf), np.ones(len(xy), bool)
+    doubt[seed] = 0
+    placed: dict[int, tuple[int, int]] = {}
+    while waiting.any():
+        index = int(np.where(waiting, doubt, np.inf).argmin())
+        waiting[index] = False
+        if (place := _free_place(guess[index], set(placed.values()))) is None:
+            continue
+        placed[index] = place
+        rows = np.flatnonzero(waiting & (distance[index] < apart.max(axis=1)))
+        farthest = apart[rows].argmax(axis=1)
+        apart[rows, farthest], votes[rows, farthest] = distance[index, rows], uv[rows] + (place - uv[index])
+        guess[rows], doubt[rows] = _judged(apart[rows], votes[rows])
     return placed
+
+
+def _judged(apart: FloatArray, votes: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The likeliest (column, row) of each core, as fractions, and the doubt about it."""
+    weights = np.maximum(apart, 0.5)[..., None] ** -4.0
+    guess = (votes * weights).sum(axis=1) / weights.sum(axis=1)
+    astray = np.abs(guess - np.rint(guess)).max(axis=1)
+    return guess, astray + 0.3 * apart.min(axis=1) - 0.05 * (apart < 1.6).sum(axis=1)
 
 
 def _free_place(guess: FloatArray, taken: set[tuple[int, int]]) -> tuple[int, int] | None:
