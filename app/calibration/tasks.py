@@ -57,6 +57,7 @@ def retrain(job: Running, *, marker: str, method: str, user_id: int | None) -> N
             db, stored, kind=KIND, scope=marker, summary=summary, evaluation=evaluation, by=by
         )
         versions.set_active(db, version, by=by)
+        db.batch = None  # only the admin's page shows the comparison, so `acinus train` does not wait for it
         enqueue(db, COMPARE, subject=subject(version), version_id=version.id)
         erasure.forget(db, _erased_meanwhile(db, spots))
 
