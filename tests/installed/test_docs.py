@@ -86,6 +86,15 @@ def test_links_lead_somewhere():
     assert [link for link in links if not leads_somewhere(*link)] == []
 
 
+def test_headline_figures_are_those_of_their_benchmarks():
+    rows = re.findall(r"^\| \[.*\]\((docs/benchmarks/.*?)\).*?\|(.*)", (ROOT / "README.md").read_text(), re.M)
+    assert len(rows) == 4
+    for page, cells in rows:
+        figures, measured = (re.findall(r"\d+\.\d+", text) for text in (cells, (ROOT / page).read_text()))
+        assert len(figures) == 2
+        assert set(figures) <= set(measured), page
+
+
 def test_every_setting_is_documented():
     documented = set(re.findall(rf"`{PREFIX}(\w+)`", (ROOT / "docs/guide/admin.md").read_text()))
     assert documented == {name.upper() for name in Settings.model_fields}
