@@ -25,7 +25,7 @@ from training.tissue_net import TissueNet
 
 SETS = sorted({*nuclei_data.SOURCES, *tissue_data.SHARES})
 IMMUNOSTAINS = [name for name in SETS if name.startswith("ihc/")]
-MINUTES = {"trunk": 16, "nuclei": 46, "ihc": 34, "he": 35, "tissue": 23, "branch": 2.5}
+MINUTES = {"trunk": 16, "nuclei": 46, "ihc": 16, "he": 35, "tissue": 23, "branch": 2.5}
 
 
 def stage(net: nn.Module, supply: Callable[[], Supply], out: Path, **schedule: float) -> nn.Module:
