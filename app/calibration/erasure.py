@@ -8,13 +8,13 @@ from sqlalchemy import select
 from acinus.quickscore.evaluation import FEWEST_EXAMPLES
 from acinus.quickscore.measure import Measurement
 from app.audit import trail
-from app.calibration.scorer import KIND, load, save
 from app.calibration.service import subject
 from app.db import Session
 from app.learning import versions
 from app.learning.tables import ModelVersion
 from app.slides.uploads import remove_unless_committed
 from app.storage import files
+from app.tma.scorer import KIND, load, save
 
 
 def forget(db: Session, measurements: Sequence[Measurement]) -> None:

@@ -1,8 +1,8 @@
 from app.calibration import erasure, service
-from app.calibration.scorer import KIND
 from app.db import Session
 from app.learning.requests import training_requested
 from app.learning.versions import active_changed
+from app.tma.scorer import KIND
 from app.tma.scoring import rescore_marker
 from app.tma.signals import results_erased
 

@@ -38,8 +38,8 @@ def choose_scorer(data: Path | None, marker: str | None, method: str | None) -> 
         return Scorer(Model.prior(FeatureMethod(method or FeatureMethod.NETWORK)), policy)
     if method:
         raise AcinusError("A library's model has its own features. Leave out --method or --data.")
-    from app.calibration.scorer import only_trained_marker, scorer_for
     from app.library import open_library
+    from app.tma.scorer import only_trained_marker, scorer_for
 
     with open_library(data) as library, library.read() as db:
         return scorer_for(db, marker or only_trained_marker(db))

@@ -8,9 +8,9 @@ from acinus.quickscore import scales
 from acinus.quickscore.evaluation import FEWEST_EXAMPLES, FEWEST_FOR_THRESHOLD
 from app.calibration import past_scores, service, spots
 from app.calibration.schemas import PastScoresIn, RetrainIn, SettingsIn, ValidationIn
-from app.calibration.scorer import KIND
 from app.jobs.service import latest
 from app.learning import versions
+from app.tma.scorer import KIND
 from app.web.dependencies import Admin, CurrentLibrary, Db
 from app.web.rendering import back, render, see_other
 

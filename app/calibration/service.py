@@ -10,15 +10,15 @@ from app.accounts.tables import User
 from app.audit import trail
 from app.calibration import spots
 from app.calibration.schemas import MarkerOut, ReportOut, SettingsIn, SettingsOut
-from app.calibration.scorer import KIND, load, policy_of, scorer_for, settings_of
-from app.calibration.tables import MarkerSettings
 from app.db import Session
 from app.errors import NotFound
 from app.jobs.service import enqueue
 from app.jobs.tables import Job
 from app.learning import versions
 from app.learning.tables import ModelVersion
+from app.tma.scorer import KIND, load, policy_of, scorer_for, settings_of
 from app.tma.scoring import rescore_marker
+from app.tma.tables import MarkerSettings
 
 RETRAIN, COMPARE = "calibration.retrain", "calibration.compare"
 

@@ -11,7 +11,6 @@ from acinus.quickscore.model import FeatureMethod
 from acinus.quickscore.score import Policy, score
 from app.accounts.tables import User
 from app.calibration import erasure
-from app.calibration.scorer import KIND, Trained, save
 from app.calibration.service import COMPARE, RETRAIN, subject
 from app.calibration.spots import ReadSpot, read_spots
 from app.chunks import where_in
@@ -22,6 +21,7 @@ from app.jobs.service import enqueue
 from app.learning import versions
 from app.learning.tables import ModelVersion
 from app.storage import files
+from app.tma.scorer import KIND, Trained, save
 from app.tma.tables import Result
 
 MOST_COMPARED = 300

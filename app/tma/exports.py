@@ -7,12 +7,12 @@ from acinus.sheets.write import Cell
 from acinus.slides.annotations import Annotation, to_geojson
 from app.accounts.tables import User
 from app.audit import trail
-from app.calibration.scorer import scorer_for
 from app.db import Session
 from app.errors import Conflict
 from app.tma import blinding, scoring
 from app.tma.outcomes import Outcome, Values
 from app.tma.patients import PatientRow, by_patient
+from app.tma.scorer import scorer_for
 from app.tma.standing import Standing, standing_of
 from app.tma.tables import Layout, TissueArray
 

@@ -15,7 +15,6 @@ from acinus.quickscore.score import Scorer, score
 from acinus.slides.field import Field
 from acinus.slides.regions import rectangle
 from acinus.tissue.result import Nuclei, QualityFlag, Segmentation
-from app.calibration.scorer import scorer_for
 from app.db import Session
 from app.jobs.service import enqueue
 from app.jobs.tables import Queue
@@ -25,6 +24,7 @@ from app.slides.service import open_slide
 from app.slides.tables import Analysis, RegionKind, Slide, SlideState
 from app.tma.access import cores_where, lock_arrays
 from app.tma.outcomes import deciding_reading
+from app.tma.scorer import scorer_for
 from app.tma.tables import Core, CoreState, NucleusCorrection, Result, TissueArray
 
 MOST_AT_ONCE = 4  # cores that somebody is taken to be waiting for

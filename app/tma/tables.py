@@ -220,3 +220,13 @@ class Sighting(Base):
     id: Mapped[Id]
     core_id: Mapped[int] = mapped_column(ForeignKey("tma_cores.id", ondelete="CASCADE"))
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"))
+
+
+class MarkerSettings(Base):
+    __tablename__ = "marker_settings"
+
+    marker: Mapped[str] = mapped_column(primary_key=True)
+    target_error: Mapped[float]
+    threshold_bits: Mapped[float | None]  # None: chosen for the target error
+    cutoff_percent: Mapped[float | None]  # the laboratory's own, for markers other than ER and PR
+    validated_model: Mapped[str | None]  # the `Scorer.version` that an admin validated

@@ -1,7 +1,6 @@
 from acinus.tissue.result import Stain
 from acinus.tma.dearray import DearrayError, dearray_slide
 from acinus.tma.grid import Position
-from app.calibration.scorer import scorer_for
 from app.db import Session
 from app.jobs.handlers import handler
 from app.jobs.running import Running
@@ -10,6 +9,7 @@ from app.slides import service as slides
 from app.slides.tables import Slide
 from app.storage import files
 from app.tma import arrays, layout, scoring
+from app.tma.scorer import scorer_for
 from app.tma.tables import Core, CoreState, Layout, TissueArray
 
 LARGEST_SPOT_MM = 3.5

@@ -7,12 +7,12 @@ from acinus.quickscore import scales
 from acinus.tma.entries import TissueCall
 from acinus.tma.rollup import Method
 from app.audit import trail
-from app.calibration.scorer import scorer_for
 from app.slides.schemas import ScaleIn
 from app.tma import arrays, blinding, removal, standing
 from app.tma.access import VisibleArray
 from app.tma.forms import ArrayDetails, ArrayIn, Release
 from app.tma.picture import Picture
+from app.tma.scorer import scorer_for
 from app.tma.tables import TissueArray
 from app.web.dependencies import Admin, CurrentLibrary, Db, Pathologist, Viewer
 from app.web.paging import PageNumber, paginate

@@ -6,11 +6,11 @@ from fastapi import APIRouter, Form, Request, Response
 
 from app.accounts.tables import User
 from app.audit import trail
-from app.calibration.scorer import scorer_for
 from app.db import Session
 from app.tma import blinding, mapping, readings
 from app.tma.access import VisibleArray, VisibleCore, neighbours_of
 from app.tma.forms import CoreChange, ReadingIn
+from app.tma.scorer import scorer_for
 from app.tma.standing import standing_around, standing_of
 from app.tma.tables import Core
 from app.web.dependencies import Db, Pathologist, Viewer

@@ -5,12 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 
 from app.audit import trail
-from app.calibration.scorer import scorer_for
 from app.db import now
 from app.tma import agreement, blinding, patients
 from app.tma.access import VisibleArray
 from app.tma.forms import RollupChoice
 from app.tma.picture import Picture
+from app.tma.scorer import scorer_for
 from app.tma.standing import standing_of
 from app.tma.tables import TissueArray
 from app.web.dependencies import Db, Pathologist, Viewer

@@ -2,10 +2,10 @@ import csv
 
 import pytest
 
-from app.calibration.scorer import scorer_for
 from app.calibration.spots import read_spots
 from app.tma import readings
 from app.tma.forms import ReadingIn
+from app.tma.scorer import scorer_for
 from tests.support.browser import account
 from tests.support.calibration import PAST_SCORES, cores
 

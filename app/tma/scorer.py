@@ -13,13 +13,13 @@ from acinus.quickscore import scales
 from acinus.quickscore.evaluation import DEFAULT_TARGET_ERROR, Evaluation, HeldOut, evaluate, threshold_for
 from acinus.quickscore.model import Model
 from acinus.quickscore.score import DEFAULT_THRESHOLD_BITS, PRIOR, Policy, Scorer
-from app.calibration.tables import MarkerSettings
 from app.db import Session
 from app.learning import versions
 from app.learning.tables import ModelVersion
 from app.library import Library
 from app.storage import files
 from app.storage.tables import StoredFile
+from app.tma.tables import MarkerSettings
 
 KIND = "quickscore"
 
