@@ -18,7 +18,8 @@ from acinus.tissue.grids import (
 from acinus.tissue.result import FEWEST_TRUSTED, Artefact, Nuclei, NucleusType, QualityFlag, Stain, Tissue
 from acinus.tissue.stains import PURE_WHITE, deconvolve, optical_density
 
-PLAUSIBLE_NUCLEUS_UM2 = (12, 70)
+# For the median nucleus. That of the training splits' immunostains is 24 or more; prostate H&E has smaller.
+PLAUSIBLE_NUCLEUS_UM2 = {Stain.HE: (12, 70), Stain.IHC: (17, 70)}
 # The share of the tissue above which an artefact raises its flag.
 FLAGGED_SHARE = {
     Artefact.BLUR: (QualityFlag.BLUR, 0.25),
@@ -73,12 +74,12 @@ def inspect(balanced: Rgb, labels: Labels, tissue: ByteArray, stain: Stain) -> I
     return Inspection(resized_classes(artefacts, labels.shape), background, tuple(flags))
 
 
-def count_flags(nuclei: Nuclei) -> tuple[QualityFlag, ...]:
+def count_flags(nuclei: Nuclei, stain: Stain) -> tuple[QualityFlag, ...]:
     """Too few epithelial nuclei, or nuclei of a size that suggests a wrong scale."""
     flags = []
     if np.count_nonzero(nuclei.type == NucleusType.EPITHELIAL) < FEWEST_TRUSTED:
         flags.append(QualityFlag.FEW_NUCLEI)
-    smallest, largest = PLAUSIBLE_NUCLEUS_UM2
+    smallest, largest = PLAUSIBLE_NUCLEUS_UM2[stain]
     if len(nuclei) >= 20 and not smallest <= np.median(nuclei.area_um2) <= largest:
         flags.append(QualityFlag.DOUBTFUL_SCALE)
     return tuple(flags)

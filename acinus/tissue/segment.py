@@ -89,7 +89,7 @@ def segment(
     if shape:
         frame = replace(frame, shape=shape, mpp=frame.mpp * frame.shape[1] / shape[1])
         tissue, artefacts = resized_classes(tissue, shape), resized_classes(artefacts, shape)
-    flags = (*quality.count_flags(nuclei), *inspection.flags)
+    flags = (*quality.count_flags(nuclei, stain), *inspection.flags)
     version = model_version(method, networks=networks)
     return Segmentation(frame, stain, drawn, tissue, artefacts, nuclei, flags, version)
 
