@@ -72,7 +72,7 @@ def sweep(library: Library, queue: Queue, busy: threading.Lock) -> None:
             if time.monotonic() > next_tidying:
                 next_tidying = time.monotonic() + housekeeping.INTERVAL_SECONDS
                 housekeeping.remove_expired(library)
-            if not busy.locked() and leases.has_work(library, leases.served_by(queue)):
+            if not busy.locked() and leases.has_work(library, queue):
                 broker.wake(library.settings, queue)
         except DBAPIError:
             log.warning("The database cannot be reached or written. Trying again.")

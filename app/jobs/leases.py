@@ -12,6 +12,7 @@ from app.jobs.tables import Job, JobState, Queue
 from app.library import Library
 
 MAX_ATTEMPTS = 5
+HEAD_START = timedelta(seconds=0.3)  # of the interactive worker, which uses every core and not just one
 WORKER_STOPPED = (
     "The worker stopped while it ran this job; the image may be crashing its decoder, or memory ran out."
 )
@@ -37,11 +38,16 @@ def served_by(queue: Queue) -> list[ColumnElement[bool]]:
     return [Job.queue == each for each in dict.fromkeys([Queue.INTERACTIVE, queue])]
 
 
-def has_work(library: Library, conditions: list[ColumnElement[bool]]) -> bool:
+def has_work(library: Library, queue: Queue) -> bool:
+    """Whether an idle worker of this queue should wake."""
     with library.read() as db:
         if db.scalar(_ANY_QUEUED) is None:  # idle workers ask ten times a second, so this must be cheap
             return False
-        return any(db.scalar(_next_due(condition).with_only_columns(Job.id)) for condition in conditions)
+        left_waiting = (Job.queue == Queue.INTERACTIVE) & (Job.due_at <= now() - HEAD_START)
+        return any(
+            db.scalar(_next_due(condition).with_only_columns(Job.id))
+            for condition in (Job.queue == queue, left_waiting)
+        )
 
 
 def claim(library: Library, worker: str, conditions: list[ColumnElement[bool]]) -> Job | None:

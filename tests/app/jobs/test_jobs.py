@@ -64,6 +64,16 @@ def test_twin_of_a_running_job_waits_its_turn(library):
     assert leases.claim(library, "two", [true()]) is None
 
 
+def test_idle_batch_worker_wakes_for_an_interactive_job_only_once_it_has_waited(library, monkeypatch):
+    with library.write() as db:
+        service.enqueue(db, "test.note", subject="test", queue=Queue.INTERACTIVE, text="query")
+    monkeypatch.setattr(leases, "HEAD_START", timedelta(hours=1))
+    assert leases.has_work(library, Queue.INTERACTIVE)
+    assert not leases.has_work(library, Queue.BATCH)
+    monkeypatch.setattr(leases, "HEAD_START", timedelta(0))
+    assert leases.has_work(library, Queue.BATCH)
+
+
 def test_interactive_job_overtakes_a_batch(library):
     queue(library, "batch")
     assert not run_next(library, leases.served_by(Queue.INTERACTIVE))
