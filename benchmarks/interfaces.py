@@ -33,7 +33,7 @@ from benchmarks.ways.inputs import Inputs, Size
 
 SMALL = Size(cases=15, side_um=250, regions=10, rows=5, columns=8)
 LARGE = Size(cases=1000, side_um=2240, regions=2000, rows=30, columns=50)
-WAYS = {"Library": library.run, "API": api.run, "Command": command.run, "Page": page.run}
+WAYS = {"Page": page.run, "API": api.run, "Command": command.run, "Library": library.run}
 
 
 def _table(title: str, data: Path, size: Size) -> Table:

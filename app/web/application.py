@@ -18,6 +18,7 @@ from app.web.observer import Observer
 from app.web.schemas import Output
 
 MAX_BODY_BYTES = 32 * 2**20  # files go through resumable uploads, which have their own limit
+MAX_FORM_FIELDS = 21_000  # a form names each of up to 20,000 uploads
 
 
 class Refusal(Output):
@@ -33,6 +34,7 @@ def create_app(library: Library) -> FastAPI:
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         max_body_size=MAX_BODY_BYTES,
+        form_limits={"max_fields": MAX_FORM_FIELDS},
         exception_handlers=dict.fromkeys(failures.EXPLAINED, failures.explain),
     )
     app.state.library = library

@@ -48,7 +48,7 @@ def _prostate(page: Page, given: Inputs, clock: Clock) -> None:
         _choose(page, given.cases)
         _choose(page, *given.case_images, zone=1)
         _press(page, "Preview")
-        _press(page, f"Import {given.size.cases:,} rows")
+        page.locator("form[action$='/confirm'] button").click()
         _see(page, "#import:not([hx-get])")
     page.goto("/admin/retrieval")
     with clock(Task.RETRAIN_MATCHING):

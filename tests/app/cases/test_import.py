@@ -173,3 +173,10 @@ def test_a_psa_that_is_only_a_limit_stays_one(library, tmp_path, pathologist, li
     pathologist.post("/cases/3/edit", data={"label": "Plain", "patient": "P", "version": 1, "psa": ">50"})
     found = [(case["psa_bound"], case["psa"]) for case in listed().values()]
     assert found == [(">", 50), ("≥", 100), (None, 0.1)]
+
+
+def test_a_form_may_name_thousands_of_uploads(pathologist):
+    form = {"text": "case,image\nA,a.png", "uploads": [f"{number:032x}" for number in range(3000)]}
+    refusal = pathologist.post("/cases/imports", data=form)
+    assert refusal.status_code == 404
+    assert "upload" in refusal.text
