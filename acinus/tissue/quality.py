@@ -114,10 +114,15 @@ def _background(dab: FloatArray, between: Mask) -> FloatArray:
     return local_mean(dab, between & (dab < local_mean(dab, between, window) + 0.03), window)
 
 
+def _extremes(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> tuple[FloatArray, FloatArray]:
+    """The largest and the smallest of each pixel's three densities."""
+    return np.maximum(np.maximum(red, green), blue), np.minimum(np.minimum(red, green), blue)
+
+
 def _pigment(density: FloatArray, amounts: FloatArray, stain: Stain) -> Mask:
     """Black, and colours that the two stains cannot mix, such as marking inks."""
     red, green, blue = cv2.split(density)
-    darkest, lightest = np.maximum(np.maximum(red, green), blue), np.minimum(np.minimum(red, green), blue)
+    darkest, lightest = _extremes(red, green, blue)
     foreign = (np.abs(amounts[..., 2]) > 0.2 + 0.25 * darkest) & (darkest > 0.4)
     black = (lightest > 0.8) & (lightest > 0.8 * darkest)
     if stain is Stain.HE:
@@ -142,8 +147,7 @@ def _pigment(density: FloatArray, amounts: FloatArray, stain: Stain) -> Mask:
 
 def _print(density: FloatArray, amounts: FloatArray) -> Mask:
     """A burnt-in caption or scale bar: dark marks on bare glass, which have no stain's colour anywhere."""
-    red, green, blue = cv2.split(density)
-    darkest, lightest = np.maximum(np.maximum(red, green), blue), np.minimum(np.minimum(red, green), blue)
+    darkest, lightest = _extremes(*cv2.split(density))
     marked = darkest > 0.1
     count, parts = connected(marked)
     pixels, total, colour, foreign = (
